@@ -1,0 +1,3 @@
+from market_graph.cli import main
+
+main()

@@ -1,0 +1,92 @@
+"""The command line: a thin skin on the library."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from market_graph import __version__
+from market_graph.cli.terminal import say
+from market_graph.errors import MarketGraphError
+
+COMMANDS = {
+    "job": ["run", "ingest", "detect"],
+    "insight": ["flags", "explain", "influence", "tune"],
+    "live": ["serve", "consume", "rejects"],
+    "upkeep": ["status", "export", "import", "reset"],
+    "reports": ["visits", "sessions"],
+}
+"""Each module of this package, and the commands of its `app`."""
+
+
+def build_app(wanted: str = "") -> typer.Typer:
+    """The Typer app. Start-up is much of a short job, so a `wanted` command is loaded alone."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for module in [name for name, commands in COMMANDS.items() if wanted in commands] or COMMANDS:
+        for command in import_module(f"{__name__}.{module}").app.registered_commands:
+            app.command(command.name)(_guarded(command.callback))
+    return app
+
+
+def main() -> None:
+    build_app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="market-graph")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"market-graph {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Flag the purchases that stand out in a buyer's social network.
+
+    \b
+    Example:
+      market-graph run batch_log.json stream_log.json flagged_purchases.json
+    """
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """End every fault that is not a bug with one line and no traceback."""
+
+    @wraps(command)
+    def guarded(**options: object) -> None:
+        try:
+            command(**options)
+            sys.stdout.flush()
+        except MarketGraphError as error:
+            _fail(str(error))
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        except MemoryError:
+            _fail("out of memory")
+        except KeyboardInterrupt:
+            _fail("interrupted; run the same command again to finish", status=130)
+
+    return guarded
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    say(f"error: {message}")
+    try:
+        sys.stdout.flush()
+    except OSError:  # a closed pipe or a full disk, which Python would report again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    raise typer.Exit(status)

@@ -1,0 +1,44 @@
+"""What commands show on standard error: a progress bar and a summary line."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from market_graph.progress import OnProgress, unwatched
+
+_PATIENCE = 0.3  # seconds of work before a bar is worth showing
+_WIDTH = 30
+_WIPE = "\r\x1b[K"
+
+
+def say(message: str) -> None:
+    """Print one line. Control characters, which may come from a log, are shown as escapes."""
+    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
+    print(_WIPE * sys.stderr.isatty() + shown, file=sys.stderr, flush=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def progress_bar() -> Iterator[OnProgress]:
+    """A bar on a terminal, wiped at the end; nothing elsewhere."""
+    if not sys.stderr.isatty():
+        yield unwatched
+        return
+    due = time.monotonic() + _PATIENCE
+
+    def show(task: str, done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + 0.1
+            share = min(done / total, 1) if total else 0
+            bar = f"[{'#' * int(share * _WIDTH):-<{_WIDTH}}] {share:4.0%}" if total else f"{done:,}"
+            print(f"{_WIPE}{task[-40:]} {bar}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        print(_WIPE, end="", file=sys.stderr, flush=True)

@@ -1,0 +1,42 @@
+"""What can go wrong, each as one line that names the place and the cause."""
+
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+
+
+class MarketGraphError(Exception):
+    """A fault that the user can mend."""
+
+
+class StoreError(MarketGraphError):
+    """A store is missing, out of reach, damaged or of a newer format."""
+
+
+class RepeatError(MarketGraphError):
+    """A log repeats stored events in a way that could count them twice."""
+
+
+class BadLine(NamedTuple):
+    """A line that cannot be read. `line` counts from 1."""
+
+    source: str
+    line: int
+    cause: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.line}: {self.cause}"
+
+
+class BadLineError(MarketGraphError):
+    def __init__(self, bad: BadLine) -> None:
+        super().__init__(bad)
+        self.bad = bad
+
+
+OnBadLine = Callable[[BadLine], None]
+
+
+def stop(bad: BadLine) -> NoReturn:
+    """The default for a bad line in a file: a lost unfriend changes every later verdict."""
+    raise BadLineError(bad)
