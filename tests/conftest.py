@@ -1,0 +1,106 @@
+"""Servers and a browser for the tests that need them, and guards for all."""
+
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+SERVER_FIXTURES = {"neo4j_server", "kafka_broker", "own_neo4j", "browser"}
+QUIET_CHROMIUM = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SERVER_FIXTURES.intersection(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.server)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_a_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_a_skip_in_ci((yield))
+
+
+def _fail_a_skip_in_ci(report):
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        _, _, reason = report.longrepr
+        report.outcome, report.longrepr = "failed", f"Nothing may be skipped in CI. {reason}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_store_of_the_users():
+    """No test can reach a database through the settings of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("NEO4J_", "MARKET_GRAPH_"))]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def neo4j_server():
+    """A Neo4j that all tests share: `.uri`, `.http`, `.username`, `.password`, `.env`."""
+    from tests.servers import Neo4jServer, containers
+
+    with containers.neo4j_container() if containers.docker_runs() else _launch(Neo4jServer) as it:
+        yield it
+
+
+@pytest.fixture(scope="session")
+def kafka_broker():
+    """A Kafka that all tests share: `.brokers`."""
+    from tests.servers import KafkaBroker, containers
+
+    with containers.kafka_container() if containers.docker_runs() else _launch(KafkaBroker) as it:
+        yield it
+
+
+@pytest.fixture
+def own_neo4j():
+    """An empty Neo4j that the test may `.kill()` or `.stop()`, and `.start()` again."""
+    from tests.servers import Neo4jServer
+
+    with _launch(Neo4jServer) as server:
+        yield server
+
+
+def _launch(server):
+    from tests.servers import missing_tool
+
+    if lack := missing_tool():
+        pytest.skip(f"cannot start {server.name} without Docker: {lack}")
+    return server()
+
+
+@pytest.fixture(scope="module")  # Playwright holds the thread's event loop for as long as it runs
+def browser():
+    names = ["chromium", "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET_CHROMIUM)
+
+
+@pytest.fixture
+def page(browser):
+    """A Chromium tab with no cookies or storage."""
+    with browser.new_context() as context:
+        yield context.new_page()

@@ -1,0 +1,54 @@
+"""Run a server in the foreground: `python -m tests.servers neo4j`."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import typer
+
+from tests.servers import KafkaBroker, LaunchError, Neo4jServer
+from tests.servers.java import JavaServer
+
+app = typer.Typer(
+    help="Run a server without Docker, on loopback, until Ctrl-C.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def neo4j(
+    bolt_port: int = 7687, http_port: int = 7474, home: Path = Path(".servers/neo4j")
+) -> None:
+    """Neo4j Community with Browser. The password is NEO4J_PASSWORD, else the compose file's."""
+    password = os.environ.get("NEO4J_PASSWORD") or "market-graph"
+    server = Neo4jServer(bolt_port, http_port, password, home)
+    _serve(server, f"{server.uri}, with Browser at {server.http}/browser/")
+
+
+@app.command()
+def kafka(port: int = 9092, home: Path = Path(".servers/kafka")) -> None:
+    """One Kafka node."""
+    broker = KafkaBroker(port, home)
+    _serve(broker, broker.brokers)
+
+
+def _serve(server: JavaServer, address: str) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    print(f"Starting {server.name}; the first start downloads it.", flush=True)
+    try:
+        with server:
+            print(f"{server.name} is ready at {address}. Ctrl-C stops it.", flush=True)
+            server.wait()
+            sys.exit(f"error: {server.name} stopped by itself; see {server.log}")
+    except LaunchError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        print(f"{server.name} has stopped. Its data stays in {server.home}.")
+
+
+if __name__ == "__main__":
+    app(prog_name="python -m tests.servers")

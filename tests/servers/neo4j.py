@@ -1,0 +1,99 @@
+"""Neo4j Community with Browser."""
+
+import os
+import secrets
+from pathlib import Path
+
+from neo4j import Driver, GraphDatabase
+from neo4j.exceptions import AuthError
+
+from tests.servers.jars import classpath
+from tests.servers.java import (
+    LOOPBACK,
+    JavaServer,
+    LaunchError,
+    free_port,
+    run_tool,
+    write_properties,
+)
+
+VERSION = "5.26.30"
+BROWSER = "org.neo4j.client:neo4j-browser:5.24.0"
+HEAP = "512m"
+SETTINGS = {
+    "server.memory.pagecache.size": "512m",
+    "dbms.usage_report.enabled": "false",
+    "client.allow_telemetry": "false",
+}
+OPENS = [
+    f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("java.nio", "java.io", "sun.nio.ch")
+]
+
+
+class Neo4jAddress:
+    """Where a server listens and how to log in, however it was started."""
+
+    username = "neo4j"
+
+    def __init__(self, bolt_port: int = 0, http_port: int = 0, password: str = "") -> None:
+        self.bolt_port = bolt_port or free_port()
+        self.http_port = http_port or free_port()
+        self.password = password or secrets.token_hex(12)
+        self.uri = f"bolt://{LOOPBACK}:{self.bolt_port}"
+        self.http = f"http://{LOOPBACK}:{self.http_port}"
+        self.env = {"NEO4J_USERNAME": self.username, "NEO4J_PASSWORD": self.password}
+
+    def driver(self) -> Driver:
+        return GraphDatabase.driver(self.uri, auth=(self.username, self.password))
+
+
+class Neo4jServer(Neo4jAddress, JavaServer):
+    """Unless they are given, the ports are free ones and the password is random."""
+
+    name = "Neo4j"
+    ready_line = " Started."
+
+    def __init__(
+        self, bolt_port: int = 0, http_port: int = 0, password: str = "", home: Path | None = None
+    ) -> None:
+        Neo4jAddress.__init__(self, bolt_port, http_port, password)
+        JavaServer.__init__(self, [self.bolt_port, self.http_port], home)
+
+    def start(self) -> None:
+        super().start()
+        try:
+            with self.driver() as driver:
+                driver.verify_connectivity()
+        except AuthError:
+            self.stop()
+            raise LaunchError(
+                f"{self.home} keeps the password it was first started with: "
+                "set NEO4J_PASSWORD to that, or delete the folder"
+            ) from None
+
+    def _prepare(self) -> list[str]:
+        java = ["java", "-cp", classpath("neo4j", [f"org.neo4j:neo4j:{VERSION}"], alone=[BROWSER])]
+        conf = self.home / "conf"
+        write_properties(conf / "neo4j.conf", SETTINGS | self._connectors())
+        if not (self.home / "data" / "databases").exists():
+            admin = [*java, "-XX:TieredStopAtLevel=1", "org.neo4j.cli.AdminTool"]
+            run_tool(
+                "set the password",
+                [*admin, "dbms", "set-initial-password", "--", self.password],
+                env=os.environ | {"NEO4J_HOME": str(self.home), "NEO4J_CONF": str(conf)},
+            )
+        main = ["org.neo4j.server.CommunityEntryPoint", "--console-mode"]
+        folders = [f"--home-dir={self.home}", f"--config-dir={conf}"]
+        return [*java, f"-Xms{HEAP}", f"-Xmx{HEAP}", *OPENS, *main, *folders]
+
+    def _connectors(self) -> dict[str, str]:
+        return {
+            "server.default_listen_address": LOOPBACK,
+            "server.default_advertised_address": LOOPBACK,
+            "server.bolt.enabled": "true",
+            "server.bolt.listen_address": f":{self.bolt_port}",
+            "server.bolt.advertised_address": f":{self.bolt_port}",
+            "server.http.enabled": "true",
+            "server.http.listen_address": f":{self.http_port}",
+            "server.http.advertised_address": f":{self.http_port}",
+        }
