@@ -1,0 +1,1 @@
+"""Time market-graph as its users run it: `python -m benchmarks --help`."""
