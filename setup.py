@@ -1,11 +1,19 @@
 """What pyproject.toml cannot say: the modules that mypyc compiles, and where cypher/ goes."""
 
+from glob import glob
+
 from mypyc.build import mypycify
 from setuptools import find_packages, setup
 
-COMPILED = []
+COMPILED = [
+    "market_graph/events.py",
+    "market_graph/read/fields.py",
+    "market_graph/read/scanner.py",
+    *sorted(glob("market_graph/engine/[a-z]*.py")),
+    *sorted(glob("market_graph/judge/[a-z]*.py")),
+]
 
-extensions = mypycify(COMPILED) if COMPILED else []
+extensions = mypycify(["--config-file=", *COMPILED], group_name="market_graph.compiled")
 for extension in extensions:
     extension.optional = True  # with no C compiler the same modules run as plain Python
 

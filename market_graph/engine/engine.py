@@ -1,0 +1,109 @@
+"""The market after some number of events, and the windows of the purchases that come next."""
+
+from collections.abc import Iterator
+
+from librt.vecs import vec
+from mypy_extensions import i32, i64
+
+from market_graph.engine.friendships import Friendships
+from market_graph.engine.network import Network
+from market_graph.engine.purchases import Purchases
+from market_graph.engine.users import Users
+from market_graph.engine.window import Window
+from market_graph.events import BEFRIEND, PURCHASE, Events
+from market_graph.flag import Purchase
+from market_graph.judge.bound import Bound
+
+
+class Engine:
+    """Events go in with their sequence numbers. Windows hold up to `tracked` purchases."""
+
+    def __init__(self, tracked: int) -> None:
+        self.tracked = tracked
+        self._users = Users()
+        self._friendships = Friendships()
+        self._purchases = Purchases(tracked)
+        self._network = Network(self._friendships)
+        self._window = Window(self._network, self._purchases, tracked)
+
+    def add(self, first: i64, events: Events) -> None:
+        """Apply events without judging them."""
+        users = self._enrol(events)
+        for at in range(len(events.kinds)):
+            self._apply(events, users, at, first + at)
+
+    def add_scattered(self, arrivals: list[int], events: Events) -> None:
+        """Apply events that were picked from a longer history, each with its sequence number."""
+        users = self._enrol(events)
+        for at in range(len(events.kinds)):
+            self._apply(events, users, at, arrivals[at])
+
+    def replay(
+        self, first: int, events: Events, degree: int, bound: Bound | None
+    ) -> Iterator[tuple[int, vec[i64]]]:
+        """Apply events, giving the window of each purchase that `bound` does not clear."""
+        users, at = self._enrol(events), 0
+        while True:
+            at = self._replay_to_window(events, users, at, first, degree, bound)
+            if at == len(events):
+                return
+            yield at, self._window.amounts()
+            self._apply(events, users, at, first + at)
+            at += 1
+
+    def window(self, buyer: str, degree: int) -> list[Purchase]:
+        """The window that a purchase by `buyer` would have now, latest first."""
+        user = self._users.find(buyer)
+        if user < 0:
+            return []
+        self._window.fill(user, degree, 0, None)
+        window = [self._purchase(purchase) for purchase in self._window.purchases()]
+        return sorted(window, key=lambda each: (each.micros, each.id), reverse=True)
+
+    def friends(self, id: str) -> list[str]:
+        user = self._users.find(id)
+        if user < 0:
+            return []
+        return [self._users.id(i64(friend)) for friend in self._friendships.friends[user]]
+
+    def have_parted(self, one: str, other: str) -> bool:
+        first, second = self._users.find(one), self._users.find(other)
+        return min(first, second) >= 0 and self._friendships.have_parted(first, second)
+
+    def purchases(self, buyer: str) -> list[Purchase]:
+        return [self._purchase(each) for each in self._purchases.of(self._users.find(buyer))]
+
+    def counts(self) -> tuple[int, int, int]:
+        """Users, friendships and purchases."""
+        return self._users.count(), self._friendships.count, self._purchases.count()
+
+    def _enrol(self, events: Events) -> vec[i32]:
+        indexes = self._users.enrol(events)
+        self._friendships.make_room(self._users.count())
+        self._purchases.make_room(self._users.count())
+        self._network.make_room(self._users.count())
+        return indexes
+
+    def _apply(self, events: Events, users: vec[i32], at: i64, arrival: i64) -> None:
+        kind, time, user = events.kinds[at], events.times[at], i64(users[2 * at])
+        if kind == PURCHASE:
+            self._purchases.add(user, time, events.values[at], arrival)
+        else:
+            self._friendships.change(user, i64(users[2 * at + 1]), time, kind == BEFRIEND)
+
+    def _replay_to_window(
+        self, events: Events, users: vec[i32], at: i64, first: i64, degree: i64, bound: Bound | None
+    ) -> i64:
+        while at < len(events.kinds):
+            if events.kinds[at] == PURCHASE and self._window.fill(
+                i64(users[2 * at]), degree, events.values[at], bound
+            ):
+                break
+            self._apply(events, users, at, first + at)
+            at += 1
+        return at
+
+    def _purchase(self, at: i64) -> Purchase:
+        log = self._purchases
+        buyer = self._users.id(i64(log.buyers[at]))
+        return Purchase(log.arrivals[at], buyer, log.times[at], log.amounts[at])

@@ -1,0 +1,115 @@
+"""One buyer's network, found breadth first, and only as far as it pays to.
+
+Around a hub or at a high D a network holds much of the market, and listing it costs far more than
+the window does. So the search may stop some rings short: `holds` then answers for one user by
+searching from that user towards the rings already marked.
+"""
+
+from typing import Final
+
+from librt.vecs import extend, vec
+from mypy_extensions import i32, i64
+
+from market_graph.engine.friendships import Friendships
+
+_LAST_STAMP: Final = (1 << 31) - 1
+_LIST_COST: Final = 8  # of reaching a list of friends, in friends read
+
+
+class Search:
+    """A breadth-first search. A user has been found if their stamp is the current one."""
+
+    def __init__(self, friendships: Friendships) -> None:
+        self._friendships = friendships
+        self.stamps = vec[i32]()
+        self.stamp: i32 = 0
+        self.found = vec[i32]([0])  # nearest first, with one cell to spare
+        self.size: i64 = 0
+        self.ring: i64 = 0  # where the outermost ring starts in `found`
+
+    def make_room(self, users: i64) -> None:
+        more = vec[i32]([0] * (users - len(self.stamps)))
+        self.stamps, self.found = extend(self.stamps, more), extend(self.found, more)
+
+    def start(self, user: i64) -> None:
+        if self.stamp == _LAST_STAMP:
+            self.stamps, self.stamp = vec[i32]([0] * len(self.stamps)), 0
+        self.stamp += 1
+        self.stamps[user], self.found[0] = self.stamp, i32(user)
+        self.size, self.ring = 1, 0
+
+    def next_ring_cost(self) -> i64:
+        cost: i64 = 0
+        for at in range(self.ring, self.size):
+            cost += _LIST_COST + len(self._friendships.friends[i64(self.found[at])])
+        return cost
+
+    def add_ring(self) -> None:
+        friends, stamps, found = self._friendships.friends, self.stamps, self.found
+        stamp, size = self.stamp, self.size
+        for at in range(self.ring, self.size):
+            for friend in friends[i64(found[at])]:
+                # No branch: the cell is always written, and kept only for a new member.
+                found[size] = friend
+                size += i64(stamps[i64(friend)] != stamp)
+                stamps[i64(friend)] = stamp
+        self.ring, self.size = self.size, size
+
+
+class Network:
+    def __init__(self, friendships: Friendships) -> None:
+        self._friendships = friendships
+        self.members = Search(friendships)  # the buyer comes first
+        self._probe = Search(friendships)
+        self.rings_left: i64 = 0
+        self.next_cost: i64 = 0
+        self._spent: i64 = 0
+
+    def make_room(self, users: i64) -> None:
+        self.members.make_room(users)
+        self._probe.make_room(users)
+
+    def start(self, buyer: i64, degree: i64, wanted: i64) -> None:
+        """Mark rings for as long as that is cheaper than probing for `wanted` purchases."""
+        self.members.start(buyer)
+        self._reckon(degree)
+        users = len(self.members.stamps)
+        probing = float(wanted) * float(_LIST_COST * users + 2 * self._friendships.count)
+        while self.rings_left > 0:
+            cost = float(self.next_cost * self.rings_left)
+            if cost * float(self.next_cost) > probing:
+                break
+            self._add_ring()
+
+    def finish(self) -> None:
+        while self.rings_left > 0:
+            self._add_ring()
+
+    def holds(self, user: i64) -> bool:
+        """Whether an unmarked user is in the network.
+
+        When probes have cost as much as the next ring would, that ring is marked, so probing is
+        never much worse than listing the whole network.
+        """
+        probe, stamps, stamp = self._probe, self.members.stamps, self.members.stamp
+        probe.start(user)
+        reached = False
+        for _ in range(self.rings_left):
+            self._spent += probe.next_ring_cost()
+            probe.add_ring()
+            for at in range(probe.ring, probe.size):
+                reached |= stamps[i64(probe.found[at])] == stamp
+            if reached or probe.ring == probe.size:
+                break
+        if self._spent > self.next_cost:
+            self._add_ring()
+        return reached
+
+    def _add_ring(self) -> None:
+        self.members.add_ring()
+        self._reckon(self.rings_left - 1)
+
+    def _reckon(self, rings_left: i64) -> None:
+        self.rings_left = rings_left if self.members.ring < self.members.size else 0
+        self.next_cost = self.members.next_ring_cost() if self.rings_left > 0 else 0
+        self._spent = 0

@@ -1,0 +1,70 @@
+"""Every purchase, in one log in order of arrival, and in a chain for each buyer, latest first."""
+
+from typing import Final
+
+from librt.vecs import append, extend, vec
+from mypy_extensions import i32, i64
+
+from market_graph.engine.heap import Heap
+
+NONE: Final = -1
+UNSORTED: Final = 1 << 62
+
+
+class Purchases:
+    """A purchase is its index in the log. Chains reach back at least `tracked` purchases."""
+
+    def __init__(self, tracked: i64) -> None:
+        self._tracked = tracked
+        self.buyers = vec[i32]()
+        self.times = vec[i64]()
+        self.amounts = vec[i64]()
+        self.arrivals = vec[i64]()
+        self.earlier = vec[i32]()  # the next purchase in the buyer's chain
+        self.late = vec[bool]()  # whether a purchase before it in the log outranks it
+        # Two cells a user: the head of their chain, and its timestamp or UNSORTED.
+        self.heads = vec[i64]()
+        self._top_time: i64 = -UNSORTED
+        self._top_arrival: i64 = 0
+        self._heap = Heap()
+
+    def count(self) -> i64:
+        return len(self.buyers)
+
+    def make_room(self, users: i64) -> None:
+        self.heads = extend(self.heads, vec[i64]([NONE] * (2 * users - len(self.heads))))
+
+    def add(self, buyer: i64, time: i64, amount: i64, arrival: i64) -> None:
+        head, head_time = self.heads[2 * buyer], self.heads[2 * buyer + 1]
+        late = time < self._top_time or (time == self._top_time and arrival < self._top_arrival)
+        if not late:
+            self._top_time, self._top_arrival = time, arrival
+        # A chain is put in order only when it is next read, so no order of arrival is slow.
+        unsorted = head_time == UNSORTED or (late and head != NONE and time <= head_time)
+        self.heads[2 * buyer] = len(self.buyers)
+        self.heads[2 * buyer + 1] = UNSORTED if unsorted else time
+        self.buyers = append(self.buyers, i32(buyer))
+        self.times = append(self.times, time)
+        self.amounts = append(self.amounts, amount)
+        self.arrivals = append(self.arrivals, arrival)
+        self.earlier = append(self.earlier, i32(head))
+        self.late = append(self.late, late)
+
+    def sort_chain(self, buyer: i64) -> None:
+        heap = self._heap
+        heap.start(self.arrivals)
+        purchase = self.heads[2 * buyer]
+        while purchase != NONE:
+            heap.push(self.times[purchase], purchase)
+            purchase = i64(self.earlier[purchase])
+        purchase = heap.pop()
+        self.heads[2 * buyer], self.heads[2 * buyer + 1] = purchase, self.times[purchase]
+        for _ in range(min(heap.size, self._tracked)):
+            following = heap.pop()
+            self.earlier[purchase] = i32(following)
+            purchase = following
+        self.earlier[purchase] = NONE
+
+    def of(self, buyer: i64) -> list[int]:
+        """All of a buyer's purchases, in order of arrival."""
+        return [at for at in range(len(self.buyers)) if i64(self.buyers[at]) == buyer]

@@ -1,0 +1,60 @@
+"""Ids to small consecutive indexes, which everything else in the engine goes by."""
+
+from librt.vecs import append, vec
+from mypy_extensions import i32, i64
+
+from market_graph.engine.table import MISSING, Table
+from market_graph.events import PURCHASE, Events, plain_number
+
+
+class Users:
+    def __init__(self) -> None:
+        self._by_number = Table()
+        self._by_name: dict[bytes, int] = {}
+        self._references = vec[i64]()  # as in `Events`
+        self._names: list[bytes] = []
+
+    def count(self) -> i64:
+        return len(self._references)
+
+    def id(self, user: i64) -> str:
+        reference = self._references[user]
+        return str(reference) if reference >= 0 else self._names[~reference].decode()
+
+    def find(self, id: str) -> i64:
+        """A user's index, or a negative number."""
+        name = id.encode(errors="surrogatepass")
+        number = plain_number(name, 0, len(name))
+        return self._by_number.get(number) if number >= 0 else self._by_name.get(name, MISSING)
+
+    def enrol(self, events: Events) -> vec[i32]:
+        """Two indexes an event: its user, and the other user of a friend event.
+
+        This is a pass of its own so that the processor can overlap the look-ups.
+        """
+        kinds, users, values, names = events.kinds, events.users, events.values, events.names
+        indexes = vec[i32]([0] * (2 * len(kinds)))
+        for at in range(len(kinds)):
+            indexes[2 * at] = i32(self._index(users[at], names))
+            if kinds[at] != PURCHASE:
+                indexes[2 * at + 1] = i32(self._index(values[at], names))
+        return indexes
+
+    def _index(self, reference: i64, names: list[bytes]) -> i64:
+        if reference >= 0:
+            user = self._by_number.get(reference)
+            return user if user != MISSING else self._add_number(reference)
+        name = names[~reference]
+        known = self._by_name.get(name)
+        return known if known is not None else self._add_name(name)
+
+    def _add_number(self, number: i64) -> i64:
+        self._by_number.put(number, self.count())
+        self._references = append(self._references, number)
+        return self.count() - 1
+
+    def _add_name(self, name: bytes) -> i64:
+        self._by_name[name] = self.count()
+        self._names.append(name)
+        self._references = append(self._references, -len(self._names))
+        return self.count() - 1

@@ -1,0 +1,168 @@
+"""A network's T latest purchases, by whichever of three ways is cheapest.
+
+- *Walk* the purchase log backwards, keeping members' purchases: for a large network.
+- *Merge* the members' chains: for a small network, or one that has not bought for a long time.
+- *Gather* everything: when T exceeds the network's whole history.
+
+Each stops as soon as the rule's bound clears the purchase.
+"""
+
+from typing import Final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from market_graph.engine.heap import Heap
+from market_graph.engine.network import Network
+from market_graph.engine.purchases import NONE, UNSORTED, Purchases
+from market_graph.engine.totals import Totals
+from market_graph.judge.bound import Bound
+
+# What a merge costs for each member and for each purchase, in steps of a walk.
+_MEMBER_COST: Final = 8
+_PURCHASE_COST: Final = 40
+_LONG: Final = 200  # the T from which gathering is considered
+
+
+class Window:
+    def __init__(self, network: Network, purchases: Purchases, tracked: i64) -> None:
+        self._network = network
+        self._purchases = purchases
+        self._totals = Totals(purchases)
+        self._heap = Heap()
+        self._tracked = tracked
+        self._bound: Bound | None = None
+        self._amount = 0.0
+        self._total = 0.0
+        self._squares = 0.0
+        self._cleared = False
+        self._taken = vec[i64]([0] * tracked)
+        self._size: i64 = 0
+
+    def fill(self, buyer: i64, degree: i64, amount: i64, bound: Bound | None) -> bool:
+        """Find the window. False means that `bound` cleared `amount`, and there is no window."""
+        self._bound, self._amount = bound, float(amount)
+        self._empty()
+        wanted = self._tracked if bound is None else self._tracked // 4 + 1
+        self._network.start(buyer, degree, wanted)
+        if not self._gather() and not self._walk(wanted):
+            self._merge()
+        return not self._cleared and not self._clears(self._size)
+
+    def purchases(self) -> vec[i64]:
+        """The window, in no particular order."""
+        return self._taken[: self._size]
+
+    def amounts(self) -> vec[i64]:
+        amounts, all_amounts = self.purchases(), self._purchases.amounts
+        for at in range(len(amounts)):
+            amounts[at] = all_amounts[amounts[at]]
+        return amounts
+
+    def _walk(self, wanted: i64) -> bool:
+        """False if a merge would be cheaper, or has become so."""
+        network, purchases, heap = self._network, self._purchases, self._heap
+        members = network.members
+        reach = members.size + network.next_cost
+        steps_expected = float(wanted) * float(len(members.stamps)) / float(reach)
+        if network.rings_left == 0 and steps_expected > float(_merge_cost(reach, wanted)):
+            return False
+        heap.start(purchases.arrivals)
+        buyer, end = members.found[0], purchases.count()
+        at = end - 1
+        while at >= 0:
+            cost = _merge_cost(members.size + network.next_cost, self._size + wanted)
+            stop = max(end - cost, 0)
+            if at < stop:
+                return False
+            at = self._next_member(at, stop)
+            if at < stop:
+                continue
+            if purchases.buyers[at] != buyer:
+                # A late purchase is met before its place, and waits for it in the heap.
+                if purchases.late[at]:
+                    heap.push(purchases.times[at], at)
+                else:
+                    while heap.size > 0 and heap.has_later(purchases.times[at], at):
+                        if self._take(heap.pop()):
+                            return True
+                    if self._take(at):
+                        return True
+            at -= 1
+        while heap.size > 0 and not self._take(heap.pop()):
+            pass
+        return True
+
+    def _next_member(self, at: i64, stop: i64) -> i64:
+        """The nearest purchase from `at` back to `stop` by the buyer or their network."""
+        network, buyers = self._network, self._purchases.buyers
+        stamps, stamp = network.members.stamps, network.members.stamp
+        while at >= stop and network.rings_left > 0:
+            if stamps[i64(buyers[at])] == stamp or network.holds(i64(buyers[at])):
+                return at
+            at -= 1
+        while at >= stop and stamps[i64(buyers[at])] != stamp:
+            at -= 1
+        return at
+
+    def _merge(self) -> None:
+        self._empty()
+        self._network.finish()
+        members, purchases, heap = self._network.members, self._purchases, self._heap
+        heap.start(purchases.arrivals)
+        heads, found = purchases.heads, members.found
+        for at in range(1, members.size):
+            cell = 2 * i64(found[at])
+            if heads[cell] != NONE:
+                if heads[cell + 1] == UNSORTED:
+                    purchases.sort_chain(i64(found[at]))
+                heap.push(heads[cell + 1], heads[cell])
+        while heap.size > 0 and not self._take(heap.top()):
+            earlier = i64(purchases.earlier[heap.top()])
+            if earlier == NONE:
+                heap.pop()
+            else:
+                heap.replace_top(purchases.times[earlier], earlier)
+
+    def _gather(self) -> bool:
+        """False unless the window is all that the network ever bought."""
+        members, purchases = self._network.members, self._purchases
+        if self._tracked < _LONG or self._network.rings_left > 0:
+            return False
+        if members.size * purchases.count() > 2 * self._tracked * len(members.stamps):
+            return False
+        count, total, squares = self._totals.of(members)
+        if count > float(self._tracked):
+            return False
+        self._size, self._total, self._squares = i64(count), total, squares
+        if not self._clears(self._size):
+            taken: i64 = 0
+            for at in range(1, members.size):
+                purchase = purchases.heads[2 * i64(members.found[at])]
+                while purchase != NONE:
+                    self._taken[taken] = purchase
+                    taken, purchase = taken + 1, i64(purchases.earlier[purchase])
+        return True
+
+    def _take(self, purchase: i64) -> bool:
+        """Add the next latest purchase, and say whether that is enough."""
+        amount = float(self._purchases.amounts[purchase])
+        self._taken[self._size] = purchase
+        self._size += 1
+        self._total += amount
+        self._squares += amount * amount
+        self._cleared = self._clears(self._tracked)
+        return self._cleared or self._size == self._tracked
+
+    def _clears(self, size: i64) -> bool:
+        bound = self._bound
+        return bound is not None and bound.clears(
+            self._amount, float(self._size), self._total, self._squares, float(size)
+        )
+
+    def _empty(self) -> None:
+        self._size, self._total, self._squares, self._cleared = 0, 0.0, 0.0, False
+
+
+def _merge_cost(members: i64, purchases: i64) -> i64:
+    return _MEMBER_COST * members + _PURCHASE_COST * purchases

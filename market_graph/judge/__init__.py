@@ -1,0 +1,1 @@
+"""A window and an amount to a verdict."""

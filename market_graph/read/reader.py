@@ -1,0 +1,108 @@
+"""The one reader: blocks of lines from any source to checked events."""
+
+import time
+from array import array
+from bisect import bisect_right
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator
+
+from market_graph.errors import BadLine, OnBadLine, stop
+from market_graph.events import Event, Events
+from market_graph.progress import OnProgress, unwatched
+from market_graph.read.blocks import StrPath, blocks
+from market_graph.read.line import EXPECTED, parse_line
+from market_graph.read.scanner import Scanner
+from market_graph.settings import UNSET, Parameters
+
+_YEAR = 366 * 86_400
+
+
+class Reader:
+    """Reads one log, block after block.
+
+    `assumed` gives D and T that are in force if events come before any parameter line; a later
+    line must then agree with them. `keep_lines` is for events that will be judged.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        on_bad_line: OnBadLine = stop,
+        *,
+        keep_lines: bool = True,
+        assumed: Parameters = UNSET,
+    ) -> None:
+        self.source = source
+        self.parameters = UNSET
+        self.events = 0
+        self._on_bad_line, self._keep_lines, self._assumed = on_bad_line, keep_lines, assumed
+        self._scanner = Scanner(keep_lines)
+        # Runs of lines that held no event: the events before each, and all such lines by its end.
+        self._gaps_at, self._gaps_total = array("q", [0]), array("q", [0])
+
+    def read(self, block: bytes) -> Events:
+        """The events in the log's next whole lines."""
+        events, at = Events(), 0
+        horizon = int(time.time() + _YEAR) * 1_000_000
+        if block and not block.endswith(b"\n"):
+            block += b"\n"
+        while (at := self._scanner.scan(block, at, horizon, events)) < len(block):
+            start, at = at, block.index(b"\n", at) + 1
+            self._read_line(block[start:at], horizon, events)
+        self.events += len(events)
+        return events
+
+    def read_file(self, path: StrPath, on_progress: OnProgress = unwatched) -> Iterator[Events]:
+        """All events of a file. A file of another kind always stops the run."""
+        for count, block in enumerate(blocks(path, on_progress)):
+            if count == 0 and (kind := _other_kind(block)):
+                text = block[: block.index(b"\n")][:200].decode(errors="backslashreplace")
+                stop(BadLine(self.source, 1, f"this is {kind}; {EXPECTED}", text))
+            if events := self.read(block):
+                yield events
+
+    def line_of(self, event: int) -> int:
+        """The number of the line that held the log's `event`th event, counted from 0."""
+        return event + 1 + self._gaps_total[bisect_right(self._gaps_at, event) - 1]
+
+    def _read_line(self, raw: bytes, horizon: int, events: Events) -> None:
+        raw = raw.removeprefix(BOM_UTF8)  # on any line, since logs get joined
+        line, before = raw[:-1].removesuffix(b"\r"), self.events + len(events)
+        try:
+            parsed = parse_line(line, horizon) if line.strip() else None
+            if isinstance(parsed, Event):
+                events.add(parsed)
+                events.lines += [line] * self._keep_lines
+                self._scanner.learn(raw, parsed.kind)
+                return
+            if parsed:
+                self._set_parameters(parsed, before)
+        except ValueError as error:
+            text = line.decode(errors="backslashreplace")
+            self._on_bad_line(BadLine(self.source, self.line_of(before), str(error), text))
+        if self._gaps_at[-1] != before:
+            self._gaps_at.append(before)
+            self._gaps_total.append(self._gaps_total[-1])
+        self._gaps_total[-1] += 1
+
+    def _set_parameters(self, given: Parameters, events_before: int) -> None:
+        known = self.parameters | (self._assumed if events_before else UNSET)
+        if known | given != given:
+            raise ValueError(f"the parameter line gives {given}, but {known} came first")
+        self.parameters = given
+
+
+def _other_kind(block: bytes) -> str:
+    """What a file plainly is, if not a log. Its lines are not worth rejecting one by one."""
+    head = block[:4096].removeprefix(BOM_UTF8).lstrip()
+    if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE, b"{\0", b"\0{")):
+        return "UTF-16 or UTF-32"
+    if head.startswith(b"\x1f\x8b"):
+        return "gzip data, but not a file whose name ends in .gz"
+    if head.startswith(b"[") and head[1:].lstrip().startswith((b"{", b"]")):
+        return "one JSON array"
+    if head.startswith(b"{") and head[1:].lstrip(b" \r").startswith((b"\n ", b"\n\t", b'\n"')):
+        return "indented JSON"
+    if b"{" not in block and any(mark in head for mark in b",;\t"):
+        return "CSV or other text"
+    return ""
