@@ -1,0 +1,18 @@
+"""The compose file starts the servers that the tests run against."""
+
+import re
+from pathlib import Path
+
+from tests.servers.containers import KAFKA_IMAGE, NEO4J_IMAGE
+
+COMPOSE = (Path(__file__).parents[2] / "docker-compose.yml").read_text()
+
+
+def test_its_images_are_the_tested_versions():
+    assert re.findall(r"^ +image: (\S+)", COMPOSE, re.MULTILINE) == [NEO4J_IMAGE, KAFKA_IMAGE]
+
+
+def test_its_ports_are_on_loopback():
+    published = re.findall(r"^ +- \"?((?:\S+:)?\d+:\d+)", COMPOSE, re.MULTILINE)
+    assert published
+    assert all(port.startswith("127.0.0.1:") for port in published)
