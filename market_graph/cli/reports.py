@@ -1,3 +1,201 @@
+"""The commands for the reports: visits and sessions."""
+
+import re
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from threading import Event
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from market_graph.cli.options import OverwriteOption, RejectsOption
+from market_graph.cli.terminal import counted, progress_bar, say
+from market_graph.errors import BadLine
+from market_graph.write.output import Writer, check_output, is_stream, output, replacing
+from market_graph.write.rejects import Rejects, keeping_rejects
+
+if TYPE_CHECKING:
+    from market_graph.reports import Tally
+
 app = typer.Typer()
+
+Format = Literal["pipe", "csv", "json", "jsonl", "parquet"]
+FormatOption = Annotated[Format, typer.Option("--format", help="The form of OUT.")]
+MemoryOption = Annotated[
+    str, typer.Option("--memory", metavar="SIZE", help="Work within SIZE, spilling to TMPDIR.")
+]
+OutArgument = Annotated[
+    str, typer.Argument(metavar="OUT", help="A file, or - for standard output.")
+]
+
+_DURATION = re.compile(r"([0-9]{1,5})([smhd])|0")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+@app.command("visits")
+def visits(
+    logs: Annotated[
+        list[str], typer.Argument(metavar="IN...", help="Logs of messages, .gz too, or -.")
+    ],
+    out: OutArgument,
+    format: FormatOption = "pipe",
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Keep reading IN, and write each hour as it closes.")
+    ] = False,
+    lateness: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="With --follow, hold each hour for 30s, 10m or 2h more."),
+    ] = None,
+    memory: MemoryOption = "300MB",
+    rejects: RejectsOption = None,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Report each document's visits, users, engaged time and completions by the hour.
+
+    \b
+    Example:
+      market-graph visits monday.jsonl tuesday.jsonl.gz hours.csv --format csv
+      market-graph visits messages.jsonl - --follow --lateness 10m
+    """
+    from market_graph.reports import read_visits
+
+    if follow:
+        if len(logs) > 1 or format in ("json", "parquet"):
+            raise typer.BadParameter("--follow takes one IN, and writes pipe, csv or jsonl")
+        _follow(logs[0], out, format, _duration(lateness or "0"), memory, rejects, overwrite)
+        return
+    if lateness is not None:
+        raise typer.BadParameter("--lateness needs --follow; a whole log has no late messages")
+    with (
+        _files(logs, out, rejects, overwrite) as (file, bad_lines),
+        progress_bar() as bar,
+        read_visits(logs, memory=memory, on_bad_line=bad_lines, on_progress=bar) as hours,
+    ):
+        for data in hours.encode(format):
+            file.write(data)
+        rows = len(hours)
+    say(_visits_summary(hours.tally, rows) + _kept(bad_lines.count, rejects))
+
+
+@app.command("sessions")
+def sessions(
+    log: Annotated[str, typer.Argument(metavar="IN", help="A log of ticks, .gz too, or -.")],
+    out: OutArgument,
+    policy: Annotated[
+        Literal["default", "strict"],
+        typer.Option(help="strict counts only an open that is followed by a close."),
+    ] = "default",
+    format: FormatOption = "json",
+    memory: MemoryOption = "1GB",
+    rejects: RejectsOption = None,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Report each user's average time between open and close, from a log of any size.
+
+    \b
+    Example:
+      market-graph sessions ticks.csv averages.json --policy strict --memory 128MB
+    """
+    from market_graph.reports import read_sessions
+
+    with (
+        _files([log], out, rejects, overwrite) as (file, bad_lines),
+        progress_bar() as bar,
+        read_sessions(log, memory=memory, on_bad_line=bad_lines, on_progress=bar) as ticks,
+    ):
+        averages = ticks.averages(policy)
+        for data in averages.encode(format):
+            file.write(data)
+        summary = f"{counted(ticks.ticks, 'tick')} of {counted(len(averages), 'user')}"
+    say(summary + _kept(bad_lines.count, rejects))
+
+
+@contextmanager
+def _files(
+    logs: list[str], out: str, rejects: str | None, overwrite: bool
+) -> Iterator[tuple[Writer, Rejects]]:
+    """Open the outputs first, so that a wrong path costs no work."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so scratch files are removed
+    with (
+        output(out, inputs=logs, overwrite=overwrite) as file,
+        keeping_rejects(rejects, inputs=[*logs, out], overwrite=overwrite) as bad_lines,
+    ):
+        yield file, bad_lines
+
+
+def _follow(
+    log: str,
+    out: str,
+    format: Format,
+    lateness: timedelta,
+    memory: str,
+    rejects: str | None,
+    overwrite: bool,
+) -> None:
+    from market_graph.reports import follow_visits
+
+    stopped = Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopped.set())
+    kept_in = rejects or f"{'visits' if is_stream(out) else out}.rejects.jsonl"
+    if rejects or not is_stream(out):
+        check_output(kept_in, [log, out])
+    rows = bad_lines = 0
+
+    def keep(bad: BadLine) -> None:
+        nonlocal bad_lines
+        with open(kept_in, "ab") as file:
+            Rejects(Writer(file, kept_in))(bad)
+        bad_lines += 1
+
+    with (
+        follow_visits(log, keep, lateness=lateness, memory=memory, stopping=stopped.is_set) as live,
+        _growing(out, log, overwrite) as file,
+    ):
+        for index, hours in enumerate(live):
+            for data in hours.encode(format, header=index == 0):
+                file.write(data)
+            rows += len(hours)
+        summary = _visits_summary(live.tally, rows)
+        summary += _note(live.late, "late message", "left out")
+        summary += _note(live.held, "message", "in open hours, not written")
+    say(summary + _kept(bad_lines, kept_in))
+
+
+@contextmanager
+def _growing(out: str, log: str, overwrite: bool) -> Iterator[Writer]:
+    """An output that can be read while it is written. An older file is renamed as usual."""
+    if is_stream(out):
+        with output(out) as stream:
+            yield stream
+    else:
+        with replacing(out, inputs=[log], overwrite=overwrite) as scratch:
+            scratch.touch()
+        with open(out, "ab") as file:
+            yield Writer(file, out)
+
+
+def _duration(text: str) -> timedelta:
+    if not (duration := _DURATION.fullmatch(text)):
+        raise typer.BadParameter(f'--lateness "{text}" is not a time such as 30s, 10m, 2h or 1d')
+    return timedelta(seconds=int(duration[1]) * _SECONDS[duration[2]] if duration[1] else 0)
+
+
+def _visits_summary(tally: "Tally", rows: int) -> str:
+    return (
+        f"{counted(tally.messages, 'message')}, {counted(tally.visits, 'visit')}, "
+        + counted(rows, "row")
+        + _note(tally.repeated_creates, "repeated create")
+        + _note(tally.expired_updates, "update", "too late")
+        + _note(tally.orphan_updates, "update", "with no visit")
+    )
+
+
+def _kept(bad_lines: int, rejects: str | None) -> str:
+    return _note(bad_lines, "bad line", f"kept in {rejects}")
+
+
+def _note(number: int, noun: str, rest: str = "") -> str:
+    return f"; {counted(number, noun)} {rest}".rstrip() if number else ""

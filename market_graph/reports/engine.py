@@ -1,0 +1,87 @@
+"""A private DuckDB database that keeps within a memory limit by spilling to a scratch folder."""
+
+import os
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from market_graph.errors import MarketGraphError
+from market_graph.progress import OnProgress
+
+Row = tuple[Any, ...]
+Values = dict[str, object]
+
+_SIZE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([MG])(i?)B?", re.IGNORECASE)
+_MEMORY_PER_THREAD = 64_000_000
+
+
+class Engine:
+    def __init__(self, folder: Path, memory: str, on_progress: OnProgress) -> None:
+        limit = _bytes(memory)
+        self.folder = folder
+        self.on_progress = on_progress
+        self._worker = ThreadPoolExecutor(1)
+        self._database = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "enable_external_file_cache": False,
+                "memory_limit": f"{limit}B",
+                "temp_directory": str(folder / "spill"),
+                "threads": min(os.cpu_count() or 1, limit // _MEMORY_PER_THREAD),
+            }
+        )
+        self._database.execute(
+            "SET GLOBAL TimeZone = 'UTC';"
+            "SET enable_progress_bar_print = false; SET enable_progress_bar = true"
+        )
+
+    def run(self, query: str, values: Values | None = None, task: str = "computing") -> list[Row]:
+        """Run a query to its end, reporting its progress, and ready for Ctrl-C meanwhile."""
+        running = self._worker.submit(lambda: self._database.execute(query, values).fetchall())
+        while wait([running], timeout=0.1).not_done:
+            self.on_progress(task, max(0, int(self._database.query_progress())), 100)
+        return running.result()
+
+    def rows(self, query: str, values: Values | None = None) -> Iterator[Row]:
+        """The rows of a query, of which only a few are in memory at a time."""
+        cursor = self._database.cursor().execute(query, values)
+        while rows := cursor.fetchmany(2048):
+            yield from rows
+
+    def close(self) -> None:
+        self._database.interrupt()
+        self._worker.shutdown(cancel_futures=True)
+        self._database.close()
+
+
+@contextmanager
+def open_engine(memory: str, on_progress: OnProgress) -> Iterator[Engine]:
+    """The scratch folder is removed however the block ends."""
+    with TemporaryDirectory(prefix="market-graph-") as folder:
+        engine = Engine(Path(folder), memory, on_progress)
+        try:
+            yield engine
+        except duckdb.OutOfMemoryException as error:
+            raise MarketGraphError(f"{memory} of memory is too little; raise --memory") from error
+        except duckdb.IOException as error:
+            raise MarketGraphError(f"{error}; set TMPDIR to a folder with more room") from error
+        finally:
+            engine.close()
+
+
+def _bytes(memory: str) -> int:
+    size = _SIZE.fullmatch(memory.strip())
+    if not size:
+        raise MarketGraphError(f'memory "{memory}" is not a size such as 128MB or 2GB')
+    number, prefix, binary = size.groups()
+    limit = int(float(number) * (1024 if binary else 1000) ** (2 if prefix in "Mm" else 3))
+    if limit < _MEMORY_PER_THREAD:
+        raise MarketGraphError(f'memory "{memory}" is under the minimum of 64MB')
+    return limit

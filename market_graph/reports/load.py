@@ -1,0 +1,139 @@
+"""Lines of text to rows of a table, in order, with every line accounted for.
+
+DuckDB's own JSON and CSV readers pass over blank lines and cannot number the rest, so here it reads
+whole lines and a *grammar* takes them apart.
+"""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from heapq import merge
+from pathlib import Path
+from typing import NamedTuple
+
+from market_graph.errors import BadLine, OnBadLine
+from market_graph.read.blocks import MAX_LINE, StrPath, blocks, source_name
+from market_graph.reports.engine import Engine
+
+MACROS = """
+CREATE MACRO shown(value) AS
+    to_json(CASE WHEN length(value) > 40 THEN left(value, 40) || '...' ELSE value END)::VARCHAR;
+"""
+
+_CHUNK_SIZE = 64 << 20
+
+# A byte order mark may start any line, since logs get joined.
+_LINES = f"""
+SELECT ordinality AS line, if(text ^@ chr(65279), text[2:], text) AS text
+FROM read_csv(
+    $path, columns = {{text: 'VARCHAR'}}, delim = '', quote = '', escape = '', header = false,
+    auto_detect = false, hive_partitioning = false, compression = 'none',
+    max_line_size = {2 * MAX_LINE}, buffer_size = {4 * MAX_LINE}
+) WITH ORDINALITY
+"""
+# Numbering lines takes a single thread, so it is left until a line has turned out to be bad.
+_UNNUMBERED_LINES = _LINES.replace("ordinality AS line, ", "").replace("WITH ORDINALITY", "")
+
+
+class Grammar(NamedTuple):
+    table: str
+    """Has a column `bad`, and then `columns`. Its rowid gives the order of the lines."""
+    columns: str
+    query: str
+    """Selects the lines that hold something from `lines`, and adds the `cause` of a bad one."""
+    values: dict[str, object]
+    """The query's parameters."""
+
+
+class Loader:
+    """Reads one source into the grammar's table. Bad lines are passed on in order."""
+
+    def __init__(
+        self, engine: Engine, grammar: Grammar, path: StrPath, on_bad_line: OnBadLine
+    ) -> None:
+        self._engine, self._grammar, self._on_bad_line = engine, grammar, on_bad_line
+        self._path, self._source = path, source_name(path)
+        self._lines = 0
+
+    def load_all(self, content: Iterable[bytes]) -> None:
+        """The engine reads a file of plain text in place. Anything else comes from `content`."""
+        if self._is_plain_text():
+            link = self._engine.folder / "log"  # a name in which the engine finds no pattern or URL
+            link.symlink_to(os.path.realpath(self._path))
+            self._read(link, [])
+            link.unlink()
+        else:
+            self.load(content)
+
+    def load(self, content: Iterable[bytes]) -> None:
+        """Add the source's next lines, by way of a scratch file of bounded size."""
+        chunk, remaining = self._engine.folder / "chunk", iter(content)
+        while block := next(remaining, b""):
+            unreadable, lines = list[BadLine](), self._lines
+            with chunk.open("wb") as file:
+                while block:
+                    file.write(self._readable(block, lines, unreadable))
+                    lines += block.count(b"\n")
+                    is_full = unreadable or file.tell() > _CHUNK_SIZE
+                    block = b"" if is_full else next(remaining, b"")
+            self._read(chunk, unreadable)
+            self._lines = lines
+
+    def _is_plain_text(self) -> bool:
+        """Checked here because the engine drops some lines that are not, without a word."""
+        path = self._path
+        if path == "-" or not os.path.isfile(path) or self._source.lower().endswith(".gz"):
+            return False
+        return not any(map(_not_text, blocks(path, self._engine.on_progress)))
+
+    def _readable(self, block: bytes, before: int, unreadable: list[BadLine]) -> bytes:
+        """The block with plain line ends, and a blank for each line that is not text."""
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n")
+        if not _not_text(block):
+            return block
+        lines = block.split(b"\n")
+        for index, line in enumerate(lines):
+            if cause := _not_text(line):
+                text = line.decode(errors="backslashreplace")
+                unreadable.append(BadLine(self._source, before + index + 1, cause, text))
+                lines[index] = b""
+        return b"\n".join(lines)
+
+    def _read(self, path: Path, unreadable: list[BadLine]) -> None:
+        table, columns, query, values = self._grammar
+        values = values | {"path": glob.escape(str(path))}
+        self._engine.run(
+            f"""INSERT INTO {table} WITH lines AS ({_UNNUMBERED_LINES})
+                SELECT cause IS NOT NULL, {columns} FROM ({query})""",
+            values,
+            task=f"parsing {self._source}",
+        )
+        [(dropped,)] = self._engine.run(f"DELETE FROM {table} WHERE bad")
+        for bad in merge(unreadable, self._bad_lines(values) if dropped else ()):
+            self._on_bad_line(bad)
+
+    def _bad_lines(self, values: dict[str, object]) -> Iterator[BadLine]:
+        # OFFSET keeps the planner from copying the grammar's work into the filter on its result.
+        query = f"""
+            WITH lines AS ({_LINES})
+            SELECT line, cause, text FROM (FROM ({self._grammar.query}) OFFSET 0)
+            WHERE cause IS NOT NULL
+        """
+        for line, cause, text in self._engine.rows(query, values):
+            yield BadLine(self._source, self._lines + line, cause, text)
+
+
+def _not_text(data: bytes) -> str:
+    if len(data) > MAX_LINE:
+        return "the line is past the limit of 1 MiB"
+    try:
+        if not data.isascii():
+            data.decode()
+    except UnicodeDecodeError:
+        return "the line is not UTF-8; save the log as UTF-8"
+    if b"\0" in data:
+        return "the line holds a NUL byte; expected UTF-8 text"
+    if b"\r" in data:
+        return "the line holds a carriage return; expected LF or CRLF line ends"
+    return ""

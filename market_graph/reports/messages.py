@@ -1,0 +1,110 @@
+"""The grammar of a visit message. This module alone decides that one is bad, and why."""
+
+from market_graph.read.line import EXPECTED, MAX_ID
+from market_graph.reports.load import Grammar
+
+_DATE = r"\d{4}(?:-\d\d?-|/\d\d?/)\d\d?"
+_CLOCK = r"(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?"
+_ZONE = r" ?(?:[Zz]|UTC|[-+](?:[01]\d|2[0-3])(?::?[0-5]\d)?)?"
+
+SCHEMA = rf"""
+CREATE TABLE loaded (
+    bad BOOLEAN, creates BOOLEAN, visit VARCHAR, time TIMESTAMP,
+    reader VARCHAR, document VARCHAR,     -- of a create
+    engaged DECIMAL(18, 6), done BOOLEAN  -- of an update
+);
+
+-- The engine's own cast takes 06/07/17 for the year 6, so it is given only what has the year first.
+CREATE MACRO utc(stamp) AS CASE
+    WHEN stamp LIKE '2___-__-__T__:__:__.___Z' AND NOT contains(stamp, 'T24')
+        THEN try_cast(stamp AS TIMESTAMP)
+    WHEN regexp_full_match(stamp, ' *{_DATE}(?:[ Tt]{_CLOCK}{_ZONE})? *') THEN make_timestamp(epoch_us(
+        try_cast(regexp_replace(replace(upper(stamp), ',', '.'), ' ([-+ZU])', '\1') AS TIMESTAMPTZ)))
+END;
+
+-- Any JSON value is read as text. The line is parsed again only if that text leaves a doubt.
+CREATE MACRO type_of(text, key) AS json_type(text, '$.visit.' || key);
+CREATE MACRO id_of(text, key, id) AS CASE
+    WHEN NOT suffix(id, '.0') THEN id
+    WHEN type_of(text, key) = 'DOUBLE' THEN id[:-3]  -- data frames save the id 7 as 7.0
+    ELSE id
+END;
+CREATE MACRO id_fault(text, key, id) AS CASE
+    WHEN id IS NULL THEN key || ' is missing'
+    WHEN strlen(id) BETWEEN 6 AND {MAX_ID} AND ascii(id) NOT IN (32, 91, 123) THEN NULL
+    WHEN id < '!' AND trim(id) = '' THEN key || ' is empty'
+    WHEN length(id) > {MAX_ID}
+        THEN key || ' ' || shown(id) || ' is past the limit of {MAX_ID} characters'
+    WHEN id NOT IN ('true', 'false') AND ascii(id) NOT IN (91, 123) THEN NULL
+    WHEN type_of(text, key) <> 'VARCHAR' THEN key || ' ' || shown(id) || ' is not text or a number'
+END;
+CREATE MACRO number_fault(key, given, number) AS CASE
+    WHEN number >= 0 AND number < 1e9 THEN NULL
+    WHEN given IS NULL THEN key || ' is missing'
+    ELSE key || ' ' || shown(given) || CASE
+        WHEN number < 0 THEN ' is negative'
+        WHEN isfinite(number) THEN ' is past the limit of 10^9'
+        ELSE ' is not a number'
+    END
+END;
+"""
+
+_QUERY = f"""
+WITH decoded AS (
+    SELECT *, try(from_json(text, '{{"messageType": "VARCHAR", "visit": {{
+        "id": "VARCHAR", "userId": "VARCHAR", "documentId": "VARCHAR", "createdAt": "VARCHAR",
+        "engagedTime": "VARCHAR", "completion": "VARCHAR", "updatedAt": "VARCHAR"
+    }}}}')) AS message
+    FROM lines
+    WHERE text >= '!' OR regexp_matches(text, '\\S')
+), fields AS (
+    SELECT *, message.messageType, unnest(message.visit) FROM decoded
+), typed AS (
+    SELECT *,
+        CASE messageType
+            WHEN 'VisitCreate' THEN true
+            WHEN 'VisitUpdate' THEN false
+            ELSE CASE lower(trim(messageType))
+                WHEN 'visitcreate' THEN true
+                WHEN 'visitupdate' THEN false
+            END
+        END AS creates,
+        if(creates, createdAt, updatedAt) AS stamp
+    FROM fields
+), parsed AS (
+    SELECT *, utc(stamp) AS time,
+        try_cast(engagedTime AS DOUBLE) AS seconds, try_cast(completion AS DOUBLE) AS share
+    FROM typed
+)
+SELECT *,
+    id_of(text, 'id', id) AS visit,
+    id_of(text, 'userId', userId) AS reader,
+    id_of(text, 'documentId', documentId) AS document,
+    try_cast(seconds AS DECIMAL(18, 6)) AS engaged,
+    share > 0.999 AS done,
+    CASE
+        WHEN creates IS NULL THEN CASE
+            WHEN messageType IS NOT NULL
+                THEN 'messageType ' || shown(messageType) || ' is not VisitCreate or VisitUpdate'
+            WHEN try(json_type(text)) = 'OBJECT' THEN 'messageType is missing'
+            ELSE 'the line is not a JSON object; {EXPECTED}'
+        END
+        WHEN time IS NULL OR time > now()::TIMESTAMP + INTERVAL 366 DAYS
+        THEN if(creates, 'createdAt ', 'updatedAt ') || CASE
+            WHEN stamp IS NULL THEN 'is missing'
+            WHEN time IS NOT NULL THEN shown(stamp) || ' is over a year ahead of the clock'
+            ELSE shown(stamp) || ' is not a possible date with the year first,'
+                || ' such as 2024-03-01T09:00:00Z'
+        END
+        ELSE coalesce(id_fault(text, 'id', id), CASE
+            WHEN creates THEN coalesce(
+                id_fault(text, 'userId', userId), id_fault(text, 'documentId', documentId))
+            ELSE coalesce(
+                number_fault('engagedTime', engagedTime, seconds),
+                number_fault('completion', completion, share))
+        END)
+    END AS cause
+FROM parsed
+"""
+
+MESSAGES = Grammar("loaded", "creates, visit, time, reader, document, engaged, done", _QUERY, {})
