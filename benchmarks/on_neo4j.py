@@ -48,7 +48,7 @@ class Bench:
     def _ingest_row(self) -> list[str]:
         logs = self.generator.logs(WORKLOADS["sample"])
         ours, _ = self._ingest_and_detect(logs)
-        theirs = _on_new_server(plain.ingest, logs, 5 * self.sample)  # its events are quick
+        theirs = _on_new_server(plain.ingest, logs, 10 * self.sample)  # quick, and slow to warm up
         return _row("ingest, sample", logs.shape.history, ours, theirs)
 
     def _detect_row(self, job: str) -> list[str]:
