@@ -89,6 +89,22 @@ class Events:
             part.users, part.values = self.users[start:stop], self.values[start:stop]
         return part
 
+    def count(self, kind: i64) -> int:
+        found: i64 = 0
+        for each in self.kinds:
+            found += i64(each == kind)
+        return found
+
+    def ids_in(self, kind: i64) -> set[str]:
+        """Everyone named in events of one kind."""
+        ids = set()
+        for index in range(len(self.kinds)):
+            if self.kinds[index] == kind:
+                ids.add(self.id(self.users[index]))
+                if kind != PURCHASE:
+                    ids.add(self.id(self.values[index]))
+        return ids
+
     def period(self) -> tuple[int, int]:
         """The lowest and the highest timestamp."""
         lowest, highest = _extent(self.times)

@@ -17,6 +17,13 @@ class SettingError(MarketGraphError):
     """D, T or a part of the rule is missing or out of range."""
 
 
+def _check(name: str, value: float, lowest: int, highest: int) -> None:
+    if not value >= lowest:
+        raise SettingError(f"{name} must be at least {lowest}, not {value}")
+    if value > highest:
+        raise SettingError(f"{name} is {value}, past the limit of {highest:,}")
+
+
 @dataclass(frozen=True)
 class Rule:
     """When a purchase stands out. A float means the decimal that it prints as: 2.1 is 21/10."""
@@ -71,16 +78,9 @@ class Parameters:
             )
         if rule.min_history > self.tracked:
             raise SettingError(
-                f"min-history {rule.min_history} is above T={self.tracked}: nothing could be flagged"
+                f"min-history {rule.min_history} is above T={self.tracked}: nothing can be flagged"
             )
         return Settings(self.degree, self.tracked, rule)
 
 
 UNSET = Parameters()
-
-
-def _check(name: str, value: float, lowest: int, highest: int) -> None:
-    if not value >= lowest:
-        raise SettingError(f"{name} must be at least {lowest}, not {value}")
-    if value > highest:
-        raise SettingError(f"{name} is {value}, past the limit of {highest:,}")

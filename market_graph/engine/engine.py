@@ -1,6 +1,7 @@
 """The market after some number of events, and the windows of the purchases that come next."""
 
 from collections.abc import Iterator
+from typing import Final
 
 from librt.vecs import vec
 from mypy_extensions import i32, i64
@@ -12,19 +13,25 @@ from market_graph.engine.users import Users
 from market_graph.engine.window import Window
 from market_graph.events import BEFRIEND, PURCHASE, Events
 from market_graph.flag import Purchase
-from market_graph.judge.bound import Bound
+from market_graph.judge.bound import Bound, bound_for
+from market_graph.settings import Settings
+
+_BEFORE_ALL: Final = -(1 << 60)
 
 
 class Engine:
-    """Events go in with their sequence numbers. Windows hold up to `tracked` purchases."""
+    """Events go in with their sequence numbers, and windows come out."""
 
-    def __init__(self, tracked: int) -> None:
-        self.tracked = tracked
+    def __init__(self) -> None:
         self._users = Users()
         self._friendships = Friendships()
-        self._purchases = Purchases(tracked)
+        self._purchases = Purchases()
         self._network = Network(self._friendships)
-        self._window = Window(self._network, self._purchases, tracked)
+        self._window = Window(self._network, self._purchases)
+
+    def serves(self, tracked: int) -> bool:
+        """After windows for one T, the engine may have dropped what a higher T needs."""
+        return tracked <= self._purchases.reach
 
     def add(self, first: i64, events: Events) -> None:
         """Apply events without judging them."""
@@ -32,16 +39,27 @@ class Engine:
         for at in range(len(events.kinds)):
             self._apply(events, users, at, first + at)
 
-    def add_scattered(self, arrivals: list[int], events: Events) -> None:
-        """Apply events that were picked from a longer history, each with its sequence number."""
-        users = self._enrol(events)
-        for at in range(len(events.kinds)):
-            self._apply(events, users, at, arrivals[at])
+    def add_past_friends(self, id: str, friends: list[str]) -> None:
+        """Add friendships from before any event: a pair's events, if it has had any, decide."""
+        user = self._users.add(id)
+        others = [self._users.add(friend) for friend in friends]
+        self._make_room()
+        for other in others:
+            self._friendships.change(user, other, _BEFORE_ALL, True)
+
+    def add_past_purchases(self, id: str, purchases: list[list[int]]) -> None:
+        """Add a buyer's purchases, latest first, each as sequence number, timestamp and amount."""
+        user = self._users.add(id)
+        self._make_room()
+        for arrival, time, amount in reversed(purchases):
+            self._purchases.add(user, time, amount, arrival)
 
     def replay(
-        self, first: int, events: Events, degree: int, bound: Bound | None
+        self, first: int, events: Events, settings: Settings
     ) -> Iterator[tuple[int, vec[i64]]]:
-        """Apply events, giving the window of each purchase that `bound` does not clear."""
+        """Apply events, giving the window of each purchase that the rule's bound does not clear."""
+        degree, bound = settings.degree, bound_for(settings.rule)
+        self._window.track(settings.tracked)
         users, at = self._enrol(events), 0
         while True:
             at = self._replay_to_window(events, users, at, first, degree, bound)
@@ -51,12 +69,13 @@ class Engine:
             self._apply(events, users, at, first + at)
             at += 1
 
-    def window(self, buyer: str, degree: int) -> list[Purchase]:
+    def window(self, buyer: str, settings: Settings) -> list[Purchase]:
         """The window that a purchase by `buyer` would have now, latest first."""
         user = self._users.find(buyer)
         if user < 0:
             return []
-        self._window.fill(user, degree, 0, None)
+        self._window.track(settings.tracked)
+        self._window.fill(user, settings.degree, 0, None)
         window = [self._purchase(purchase) for purchase in self._window.purchases()]
         return sorted(window, key=lambda each: (each.micros, each.id), reverse=True)
 
@@ -79,10 +98,15 @@ class Engine:
 
     def _enrol(self, events: Events) -> vec[i32]:
         indexes = self._users.enrol(events)
-        self._friendships.make_room(self._users.count())
-        self._purchases.make_room(self._users.count())
-        self._network.make_room(self._users.count())
+        self._make_room()
         return indexes
+
+    def _make_room(self) -> None:
+        users = self._users.count()
+        if users > len(self._friendships.friends):
+            self._friendships.make_room(users)
+            self._purchases.make_room(users)
+            self._network.make_room(users)
 
     def _apply(self, events: Events, users: vec[i32], at: i64, arrival: i64) -> None:
         kind, time, user = events.kinds[at], events.times[at], i64(users[2 * at])

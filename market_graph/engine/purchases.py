@@ -12,10 +12,10 @@ UNSORTED: Final = 1 << 62
 
 
 class Purchases:
-    """A purchase is its index in the log. Chains reach back at least `tracked` purchases."""
+    """A purchase is its index in the log."""
 
-    def __init__(self, tracked: i64) -> None:
-        self._tracked = tracked
+    def __init__(self) -> None:
+        self.reach: i64 = 1 << 62  # how far back a chain must go; sorting one cuts it there
         self.buyers = vec[i32]()
         self.times = vec[i64]()
         self.amounts = vec[i64]()
@@ -59,7 +59,7 @@ class Purchases:
             purchase = i64(self.earlier[purchase])
         purchase = heap.pop()
         self.heads[2 * buyer], self.heads[2 * buyer + 1] = purchase, self.times[purchase]
-        for _ in range(min(heap.size, self._tracked)):
+        for _ in range(min(heap.size, self.reach)):
             following = heap.pop()
             self.earlier[purchase] = i32(following)
             purchase = following

@@ -27,6 +27,12 @@ class Users:
         number = plain_number(name, 0, len(name))
         return self._by_number.get(number) if number >= 0 else self._by_name.get(name, MISSING)
 
+    def add(self, id: str) -> i64:
+        """A user's index, new or not."""
+        name = id.encode()
+        number = plain_number(name, 0, len(name))
+        return self._index(number if number >= 0 else ~0, [name])
+
     def enrol(self, events: Events) -> vec[i32]:
         """Two indexes an event: its user, and the other user of a friend event.
 

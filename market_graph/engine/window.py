@@ -25,19 +25,26 @@ _LONG: Final = 200  # the T from which gathering is considered
 
 
 class Window:
-    def __init__(self, network: Network, purchases: Purchases, tracked: i64) -> None:
+    def __init__(self, network: Network, purchases: Purchases) -> None:
         self._network = network
         self._purchases = purchases
         self._totals = Totals(purchases)
         self._heap = Heap()
-        self._tracked = tracked
+        self._tracked: i64 = 0
         self._bound: Bound | None = None
         self._amount = 0.0
         self._total = 0.0
         self._squares = 0.0
         self._cleared = False
-        self._taken = vec[i64]([0] * tracked)
+        self._taken = vec[i64]()
         self._size: i64 = 0
+
+    def track(self, tracked: i64) -> None:
+        if tracked > self._purchases.reach:
+            raise ValueError("this engine has served a lower T")
+        if tracked != self._tracked:
+            self._tracked = self._purchases.reach = tracked
+            self._taken = vec[i64]([0] * tracked)
 
     def fill(self, buyer: i64, degree: i64, amount: i64, bound: Bound | None) -> bool:
         """Find the window. False means that `bound` cleared `amount`, and there is no window."""

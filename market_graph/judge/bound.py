@@ -7,6 +7,8 @@ A store may leave out a purchase under that bound: the rule would not have flagg
 
 from typing import Final
 
+from market_graph.settings import Rule
+
 # A float sum of a million terms is off by less than 2e-10 of itself. Every estimate below is moved
 # by more than that, in the direction that leaves the purchase to the exact rule.
 _SLACK: Final = 1e-8
@@ -26,3 +28,8 @@ class Bound:
         excess = known * amount - total * (1 - _SLACK)
         spread = known * squares * (1 - _SLACK) - total * total
         return excess <= 0 or excess * excess * size <= spread * room
+
+
+def bound_for(rule: Rule) -> Bound | None:
+    """The robust rule has none: setting outliers aside can lower a threshold to anywhere."""
+    return Bound(float(rule.sigmas)) if rule.name == "standard" else None

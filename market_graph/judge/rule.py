@@ -10,7 +10,6 @@ from math import isqrt
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from market_graph.judge.bound import Bound
 from market_graph.judge.outliers import without_outliers
 from market_graph.settings import Rule
 from market_graph.units import UNITS
@@ -46,8 +45,6 @@ class Judge:
         self._sigmas, self._per = Decimal(str(rule.sigmas)).as_integer_ratio()
         self._min_amount = round(Decimal(str(rule.min_amount)) * UNITS)
         self._min_history = rule.min_history
-        # Setting outliers aside can lower a threshold, so no part of a window bounds it.
-        self.bound = None if self._robust else Bound(float(rule.sigmas))
 
     def baseline(self, window: vec[i64]) -> Baseline | None:
         """None if the window holds too little history to judge by."""

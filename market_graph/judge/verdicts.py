@@ -1,6 +1,7 @@
 """Windows to flags. Compiled."""
 
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -10,7 +11,7 @@ from market_graph.flag import Flag, Purchase
 from market_graph.judge.rule import Judge
 from market_graph.settings import Rule
 
-Windows = Iterable[tuple[int, vec[i64]]]
+Windows: TypeAlias = "Iterable[tuple[int, vec[i64]]]"
 """The places of purchases among some events, in order, each with the amounts of its window."""
 
 

@@ -1,0 +1,34 @@
+"""Where events and flags are kept: Neo4j, a file, or memory."""
+
+import os
+from typing import TYPE_CHECKING
+
+from market_graph.errors import StoreError
+
+if TYPE_CHECKING:
+    from market_graph.store.base import Store
+
+DEFAULT_STORE = "market-graph.db"
+IN_MEMORY = "networkx"
+
+
+def open_store(where: str | os.PathLike[str], *, create: bool = False) -> "Store":
+    """Open a Neo4j URI, a file path or `networkx`. Each store is imported only if it is used."""
+    if where == IN_MEMORY:
+        from market_graph.store.in_memory import InMemoryStore
+
+        return InMemoryStore()
+    if isinstance(where, str) and "://" in where:
+        from market_graph.store.neo4j import Neo4jStore
+
+        return Neo4jStore(where, create=create)
+    if not os.fspath(where):
+        raise StoreError("the store's name is empty; give a file path or a Neo4j URI")
+    from market_graph.store.embedded import EmbeddedStore
+
+    return EmbeddedStore(where, create=create)
+
+
+def store_files(where: str | os.PathLike[str] | None) -> list[str]:
+    """The paths that an output must not be written to."""
+    return [] if where is None else [f"{where}{suffix}" for suffix in ("", "-wal", "-shm")]
