@@ -45,7 +45,11 @@ def main() -> None:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"market-graph {__version__}")
+        from market_graph.engine import engine
+
+        compiled = not engine.__file__.endswith(".py")
+        build = "compiled" if compiled else "not compiled: reinstall with a C compiler for speed"
+        print(f"market-graph {__version__} ({build})")
         raise typer.Exit
 
 

@@ -77,8 +77,8 @@ def output(
     if path == "-":
         yield Writer(sys.stdout.buffer, "standard output")
     elif is_stream(path):
-        with _closing(open(path, "ab"), path) as file:  # noqa: SIM115
-            yield Writer(file, path)
+        with _appending(path) as writer:
+            yield writer
     else:
         check_output(path, inputs)
         with _blamed_on(path):
@@ -93,6 +93,21 @@ def output(
                 scratch.open("wb") as copy,
             ):
                 shutil.copyfileobj(file, copy)
+
+
+@contextmanager
+def growing_output(
+    path: StrPath, *, inputs: Iterable[StrPath] = (), overwrite: bool = False
+) -> Iterator[Writer]:
+    """Open `path` for a live source, so that each write can be read at once.
+
+    An existing file makes way as in `replacing`.
+    """
+    if not is_stream(path):
+        with replacing(path, inputs=inputs, overwrite=overwrite) as scratch:
+            scratch.touch()
+    with output(path) if path == "-" else _appending(path) as writer:
+        yield writer
 
 
 def is_stream(path: StrPath) -> bool:
@@ -116,6 +131,12 @@ def _backup_name(target: Path) -> Path:
     stamps = (f"{stamp}-{n}" if n else stamp for n in count())
     names = (target.with_name(f"{target.stem}.{each}{target.suffix}") for each in stamps)
     return next(name for name in names if not name.exists())
+
+
+@contextmanager
+def _appending(path: StrPath) -> Iterator[Writer]:
+    with _closing(open(path, "ab"), path) as file:
+        yield Writer(file, path)
 
 
 @contextmanager

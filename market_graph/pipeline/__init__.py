@@ -1,0 +1,1 @@
+"""An event's way from a reader, through a store and the rule, to a flag."""

@@ -1,0 +1,39 @@
+"""The two logs of one job."""
+
+from collections.abc import Iterator
+
+from market_graph.errors import MarketGraphError, OnBadLine, stop
+from market_graph.events import Events
+from market_graph.progress import OnProgress, unwatched
+from market_graph.read.blocks import StrPath, check_input, source_name
+from market_graph.read.reader import Reader
+from market_graph.settings import Parameters, Rule, Settings
+
+
+class LogPair:
+    """A batch log and the stream that continues it, read one after the other as one log."""
+
+    def __init__(
+        self,
+        batch: StrPath,
+        stream: StrPath,
+        on_bad_line: OnBadLine = stop,
+        on_progress: OnProgress = unwatched,
+    ) -> None:
+        if batch == stream == "-":
+            raise MarketGraphError("standard input can be only one of the two logs")
+        check_input(batch)
+        check_input(stream)
+        self._paths, self._on_progress = (batch, stream), on_progress
+        self.batch = Reader(source_name(batch), on_bad_line, keep_lines=False)
+        self.stream = Reader(source_name(stream), on_bad_line)
+
+    def history(self) -> Iterator[Events]:
+        return self.batch.read_file(self._paths[0], self._on_progress)
+
+    def arrivals(self) -> Iterator[Events]:
+        self.stream.parameters = self.batch.parameters
+        return self.stream.read_file(self._paths[1], self._on_progress)
+
+    def settings(self, given: Parameters, rule: Rule) -> Settings:
+        return (given | self.batch.parameters | self.stream.parameters).settings(rule)
