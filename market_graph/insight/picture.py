@@ -1,0 +1,68 @@
+"""A network as a radial tree that is small enough to read, however large the network is."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from math import cos, degrees, pi, sin
+from typing import NamedTuple
+
+from market_graph.insight.explanation import Member
+
+MOST_DRAWN = 64
+RADIUS = 200
+
+
+class Spot(NamedTuple):
+    """A member's place, around the buyer at the origin."""
+
+    radius: float
+    angle: float
+
+    @property
+    def x(self) -> float:
+        return round(self.radius * cos(self.angle), 1)
+
+    @property
+    def y(self) -> float:
+        return round(self.radius * sin(self.angle), 1)
+
+    @property
+    def tilt(self) -> float:
+        """The rotation of a label that lies along the spoke and is not upside down."""
+        return round((degrees(self.angle) + 90) % 180 - 90, 1)
+
+
+def radial_tree(
+    buyer: str, network: Mapping[str, Member], wanted: Iterable[str]
+) -> dict[str, Spot]:
+    """Places for the buyer and the first of `wanted`, each with the path that leads to them."""
+    drawn = _choose(buyer, network, wanted)
+    children = defaultdict(list)
+    for user in drawn:
+        children[network[user].via].append(user)
+    leaves = sum(user not in children for user in drawn)
+    rings = max((network[user].degree for user in drawn), default=1)
+    angles = (2 * pi * (at + 0.5) / leaves - pi / 2 for at in range(leaves))
+    spots = {buyer: Spot(0, 0)}
+
+    def place(user: str) -> float:
+        below = [place(child) for child in children[user]] or [next(angles)]
+        spots[user] = Spot(RADIUS * network[user].degree / rings, (below[0] + below[-1]) / 2)
+        return spots[user].angle
+
+    for friend in children[buyer]:
+        place(friend)
+    return spots
+
+
+def _choose(buyer: str, network: Mapping[str, Member], wanted: Iterable[str]) -> list[str]:
+    drawn: list[str] = []
+    for user in wanted:
+        path = []
+        while user != buyer and user not in drawn:
+            path.append(user)
+            user = network[user].via
+        if len(drawn) + len(path) <= MOST_DRAWN:
+            drawn += path
+        if len(drawn) == MOST_DRAWN:
+            break
+    return drawn
