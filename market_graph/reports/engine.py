@@ -31,6 +31,7 @@ class Engine:
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
+                "async_threads": 0,  # reading ahead costs memory, and the files are in the cache
                 "enable_external_file_cache": False,
                 "memory_limit": f"{limit}B",
                 "temp_directory": str(folder / "spill"),
@@ -51,7 +52,8 @@ class Engine:
 
     def rows(self, query: str, values: Values | None = None) -> Iterator[Row]:
         """The rows of a query, of which only a few are in memory at a time."""
-        cursor = self._database.cursor().execute(query, values)
+        cursor = self._database.cursor()
+        cursor.execute("SET enable_progress_bar = false").execute(query, values)
         while rows := cursor.fetchmany(2048):
             yield from rows
 

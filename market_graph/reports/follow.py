@@ -90,7 +90,7 @@ class LiveHours:
         return Loader(self._engine, MESSAGES, self._path, self._on_bad_line)
 
     def _take_loaded(self) -> Iterator[Hours]:
-        """Hours close at the very line, so the result is the same however the lines were batched."""
+        """Hours close at the very line, so the result does not depend on the batches."""
         start = 0
         while closing := self._engine.run(
             _NEXT_CLOSING, {"start": start, "time": self._open_from + _HOUR + self._wait}

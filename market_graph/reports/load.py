@@ -6,6 +6,7 @@ whole lines and a *grammar* takes them apart.
 
 import glob
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from heapq import merge
 from pathlib import Path
@@ -22,9 +23,8 @@ CREATE MACRO shown(value) AS
 
 _CHUNK_SIZE = 64 << 20
 
-# A byte order mark may start any line, since logs get joined.
 _LINES = f"""
-SELECT ordinality AS line, if(text ^@ chr(65279), text[2:], text) AS text
+SELECT ordinality AS line, text
 FROM read_csv(
     $path, columns = {{text: 'VARCHAR'}}, delim = '', quote = '', escape = '', header = false,
     auto_detect = false, hive_partitioning = false, compression = 'none',
@@ -84,12 +84,12 @@ class Loader:
         path = self._path
         if path == "-" or not os.path.isfile(path) or self._source.lower().endswith(".gz"):
             return False
-        return not any(map(_not_text, blocks(path, self._engine.on_progress)))
+        content = blocks(path, self._engine.on_progress)
+        return all(_tidied(block) == block and not _not_text(block) for block in content)
 
     def _readable(self, block: bytes, before: int, unreadable: list[BadLine]) -> bytes:
-        """The block with plain line ends, and a blank for each line that is not text."""
-        if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n")
+        """The block as plain text, with a blank for each line that cannot be."""
+        block = _tidied(block)
         if not _not_text(block):
             return block
         lines = block.split(b"\n")
@@ -122,6 +122,13 @@ class Loader:
         """
         for line, cause, text in self._engine.rows(query, values):
             yield BadLine(self._source, self._lines + line, cause, text)
+
+
+def _tidied(block: bytes) -> bytes:
+    """With LF line ends and no byte order mark, which may start any line since logs get joined."""
+    if not block.isascii():
+        block = block.removeprefix(BOM_UTF8).replace(b"\n" + BOM_UTF8, b"\n")
+    return block.replace(b"\r\n", b"\n") if b"\r" in block else block
 
 
 def _not_text(data: bytes) -> str:

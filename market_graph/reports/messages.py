@@ -18,15 +18,17 @@ CREATE TABLE loaded (
 CREATE MACRO utc(stamp) AS CASE
     WHEN stamp LIKE '2___-__-__T__:__:__.___Z' AND NOT contains(stamp, 'T24')
         THEN try_cast(stamp AS TIMESTAMP)
-    WHEN regexp_full_match(stamp, ' *{_DATE}(?:[ Tt]{_CLOCK}{_ZONE})? *') THEN make_timestamp(epoch_us(
-        try_cast(regexp_replace(replace(upper(stamp), ',', '.'), ' ([-+ZU])', '\1') AS TIMESTAMPTZ)))
+    WHEN regexp_full_match(stamp, ' *{_DATE}(?:[ Tt]{_CLOCK}{_ZONE})? *')
+        THEN make_timestamp(epoch_us(try_cast(
+            regexp_replace(translate(upper(trim(stamp)), ',', '.'), ' ?(?:Z|UTC)$| ([-+])', '\1')
+            AS TIMESTAMPTZ
+        )))
 END;
 
 -- Any JSON value is read as text. The line is parsed again only if that text leaves a doubt.
 CREATE MACRO type_of(text, key) AS json_type(text, '$.visit.' || key);
-CREATE MACRO id_of(text, key, id) AS CASE
-    WHEN NOT suffix(id, '.0') THEN id
-    WHEN type_of(text, key) = 'DOUBLE' THEN id[:-3]  -- data frames save the id 7 as 7.0
+CREATE MACRO id_of(text, key, id) AS CASE  -- data frames save the id 7 as 7.0
+    WHEN suffix(id, '.0') THEN if(type_of(text, key) = 'DOUBLE', id[:-3], id)
     ELSE id
 END;
 CREATE MACRO id_fault(text, key, id) AS CASE
@@ -38,14 +40,15 @@ CREATE MACRO id_fault(text, key, id) AS CASE
     WHEN id NOT IN ('true', 'false') AND ascii(id) NOT IN (91, 123) THEN NULL
     WHEN type_of(text, key) <> 'VARCHAR' THEN key || ' ' || shown(id) || ' is not text or a number'
 END;
-CREATE MACRO number_fault(key, given, number) AS CASE
-    WHEN number >= 0 AND number < 1e9 THEN NULL
-    WHEN given IS NULL THEN key || ' is missing'
-    ELSE key || ' ' || shown(given) || CASE
+CREATE MACRO number_fault(text, key, number) AS CASE
+    WHEN number > 0 AND number < 1e9 AND number <> 1 THEN NULL
+    WHEN number IN (0, 1) AND NOT contains(text, if(number = 1, 'true', 'false')) THEN NULL
+    WHEN number IN (0, 1) AND type_of(text, key) <> 'BOOLEAN' THEN NULL
+    ELSE key || ' ' || coalesce(shown(text ->> ('$.visit.' || key)) || CASE
         WHEN number < 0 THEN ' is negative'
-        WHEN isfinite(number) THEN ' is past the limit of 10^9'
+        WHEN number > 1 AND isfinite(number) THEN ' is past the limit of 10^9'
         ELSE ' is not a number'
-    END
+    END, 'is missing')
 END;
 """
 
@@ -53,7 +56,7 @@ _QUERY = f"""
 WITH decoded AS (
     SELECT *, try(from_json(text, '{{"messageType": "VARCHAR", "visit": {{
         "id": "VARCHAR", "userId": "VARCHAR", "documentId": "VARCHAR", "createdAt": "VARCHAR",
-        "engagedTime": "VARCHAR", "completion": "VARCHAR", "updatedAt": "VARCHAR"
+        "engagedTime": "DOUBLE", "completion": "DOUBLE", "updatedAt": "VARCHAR"
     }}}}')) AS message
     FROM lines
     WHERE text >= '!' OR regexp_matches(text, '\\S')
@@ -72,16 +75,14 @@ WITH decoded AS (
         if(creates, createdAt, updatedAt) AS stamp
     FROM fields
 ), parsed AS (
-    SELECT *, utc(stamp) AS time,
-        try_cast(engagedTime AS DOUBLE) AS seconds, try_cast(completion AS DOUBLE) AS share
-    FROM typed
+    SELECT *, utc(stamp) AS time FROM typed
 )
 SELECT *,
     id_of(text, 'id', id) AS visit,
     id_of(text, 'userId', userId) AS reader,
     id_of(text, 'documentId', documentId) AS document,
-    try_cast(seconds AS DECIMAL(18, 6)) AS engaged,
-    share > 0.999 AS done,
+    try_cast(engagedTime AS DECIMAL(18, 6)) AS engaged,
+    completion > 0.999 AS done,
     CASE
         WHEN creates IS NULL THEN CASE
             WHEN messageType IS NOT NULL
@@ -89,10 +90,10 @@ SELECT *,
             WHEN try(json_type(text)) = 'OBJECT' THEN 'messageType is missing'
             ELSE 'the line is not a JSON object; {EXPECTED}'
         END
-        WHEN time IS NULL OR time > now()::TIMESTAMP + INTERVAL 366 DAYS
+        WHEN time IS NULL OR time < '0001-01-01' OR time > now()::TIMESTAMP + INTERVAL 366 DAYS
         THEN if(creates, 'createdAt ', 'updatedAt ') || CASE
             WHEN stamp IS NULL THEN 'is missing'
-            WHEN time IS NOT NULL THEN shown(stamp) || ' is over a year ahead of the clock'
+            WHEN time > now() THEN shown(stamp) || ' is over a year ahead of the clock'
             ELSE shown(stamp) || ' is not a possible date with the year first,'
                 || ' such as 2024-03-01T09:00:00Z'
         END
@@ -100,8 +101,8 @@ SELECT *,
             WHEN creates THEN coalesce(
                 id_fault(text, 'userId', userId), id_fault(text, 'documentId', documentId))
             ELSE coalesce(
-                number_fault('engagedTime', engagedTime, seconds),
-                number_fault('completion', completion, share))
+                number_fault(text, 'engagedTime', engagedTime),
+                number_fault(text, 'completion', completion))
         END)
     END AS cause
 FROM parsed

@@ -35,7 +35,7 @@ WITH split AS (
     SELECT *, fields[1] AS name, fields[2] AS stamp, fields[3] AS action FROM split
 ), parsed AS (
     SELECT *,
-        if(name ^@ ' ' OR suffix(name, ' '), trim(name), name) AS user,
+        if(contains(name, ' '), trim(name), name) AS user,
         try_cast(stamp AS BIGINT) AS time,
         CASE
             WHEN action = 'open' OR action = ' open' THEN true
@@ -46,7 +46,8 @@ WITH split AS (
 )
 SELECT *, CASE
     WHEN len(fields) = 3 AND opens IS NOT NULL AND strlen(user) BETWEEN 1 AND {MAX_ID}
-        AND time BETWEEN 0 AND 4e18::BIGINT AND stamp = if(stamp ^@ ' ', ' ' || time, time::VARCHAR)
+        AND time BETWEEN 0 AND 4e18::BIGINT
+        AND if(stamp = time::VARCHAR, true, stamp = ' ' || time)
         THEN NULL
     WHEN list_count(fields) < len(fields) THEN 'a quote is not closed at the end of its field'
     WHEN len(fields) < 3 OR trim(array_to_string(fields[4:], '')) <> ''

@@ -40,7 +40,8 @@ SELECT number, arg_max(engaged, rank) AS engaged, arg_max(done, rank) AS done,
 FROM updates GROUP BY number;
 
 CREATE OR REPLACE TABLE hours AS
-SELECT document AS documentId, date_trunc('hour', created) AS start, start + INTERVAL 1 HOUR AS "end",
+SELECT document AS documentId, date_trunc('hour', created) AS start,
+    start + INTERVAL 1 HOUR AS "end",
     count(*) AS visits,
     count(DISTINCT reader) AS uniques,
     coalesce(sum(engaged), 0)::DOUBLE / 3600 AS time,
@@ -52,7 +53,8 @@ SELECT creates + updates, visits, creates - visits, matched - in_time, updates -
 FROM (SELECT count(*) FILTER (creates) AS creates, count(*) FILTER (NOT creates) AS updates
         FROM {messages}),
     (SELECT count(*) AS visits FROM visits),
-    (SELECT coalesce(sum(matched), 0) AS matched, coalesce(sum(in_time), 0) AS in_time FROM outcomes)
+    (SELECT coalesce(sum(matched), 0) AS matched, coalesce(sum(in_time), 0) AS in_time
+        FROM outcomes)
 """
 
 
