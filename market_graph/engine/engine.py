@@ -14,7 +14,7 @@ from market_graph.engine.window import Window
 from market_graph.events import BEFRIEND, PURCHASE, Events
 from market_graph.flag import Purchase
 from market_graph.judge.bound import Bound, bound_for
-from market_graph.settings import Settings
+from market_graph.settings import Rule, Settings
 
 _BEFORE_ALL: Final = -(1 << 60)
 
@@ -68,6 +68,28 @@ class Engine:
             yield at, self._window.amounts()
             self._apply(events, users, at, first + at)
             at += 1
+
+    def survey(
+        self, first: i64, events: Events, degrees: list[int], tracked: i64, rule: Rule
+    ) -> Iterator[tuple[int, int, vec[i64]]]:
+        """Apply events, giving each purchase's window at each degree, latest first.
+
+        A window ends early once the rule's bound clears the purchase, but not before `min_history`.
+        """
+        bound, window, fewest = bound_for(rule), self._window, rule.min_history
+        window.track(tracked)
+        users = self._enrol(events)
+        for at in range(len(events.kinds)):
+            if events.kinds[at] == PURCHASE:
+                buyer, amount = i64(users[2 * at]), events.values[at]
+                for degree in degrees:
+                    whole = window.fill(buyer, degree, amount, bound, in_order=True)
+                    amounts = window.amounts()
+                    if not whole and len(amounts) < fewest:
+                        window.fill(buyer, degree, amount, None, in_order=True)
+                        amounts = window.amounts()
+                    yield at, degree, amounts
+            self._apply(events, users, at, first + at)
 
     def window(self, buyer: str, settings: Settings) -> list[Purchase]:
         """The window that a purchase by `buyer` would have now, latest first."""

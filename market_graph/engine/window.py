@@ -46,13 +46,18 @@ class Window:
             self._tracked = self._purchases.reach = tracked
             self._taken = vec[i64]([0] * tracked)
 
-    def fill(self, buyer: i64, degree: i64, amount: i64, bound: Bound | None) -> bool:
-        """Find the window. False means that `bound` cleared `amount`, and there is no window."""
+    def fill(
+        self, buyer: i64, degree: i64, amount: i64, bound: Bound | None, in_order: bool = False
+    ) -> bool:
+        """Find the window. False means that `bound` cleared `amount`, and there is no window.
+
+        With `in_order` purchases are taken latest first, so even then the window's start is there.
+        """
         self._bound, self._amount = bound, float(amount)
         self._empty()
         wanted = self._tracked if bound is None else self._tracked // 4 + 1
         self._network.start(buyer, degree, wanted)
-        if not self._gather() and not self._walk(wanted):
+        if (in_order or not self._gather()) and not self._walk(wanted):
             self._merge()
         return not self._cleared and not self._clears(self._size)
 
