@@ -30,6 +30,9 @@ class Compared(NamedTuple):
     degree: int
     set_aside: bool
 
+    def record(self) -> Record:
+        return purchase_record(self.purchase) | {"degree": self.degree, "set_aside": self.set_aside}
+
 
 class Figures(NamedTuple):
     """A baseline and its threshold, in units."""
@@ -88,11 +91,7 @@ class Explanation:
             "min_history": rule.min_history,
             "network": len(self.network),
             "network_by_degree": {str(at): size for at, size in self.network_by_degree.items()},
-            "window": [
-                purchase_record(each.purchase)
-                | {"degree": each.degree, "set_aside": each.set_aside}
-                for each in self.window
-            ],
+            "window": [each.record() for each in self.window],
         }
 
     def _reason(self) -> str:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from market_graph.errors import MarketGraphError
 from market_graph.flag import Flag
-from market_graph.insight.lookup import Record, purchase_record
+from market_graph.insight.lookup import NotFoundError, Record, purchase_record
 from market_graph.read.fields import parse_time
 from market_graph.store.base import LAST, Store
 from market_graph.units import cents_text
@@ -41,6 +41,15 @@ def flags(
         and start <= flag.purchase.micros < stop
         and _excess(flag) * per >= sigmas * flag.sd_units
     )
+
+
+def purchase_records(store: Store, user: str) -> list[Record]:
+    """A user's purchases in order of arrival, each saying whether it is `flagged`."""
+    purchases = store.purchases(user)
+    if not purchases:
+        raise NotFoundError(f'user "{user}" has no purchases in this store')
+    flagged = {flag.purchase for flag in store.flags(purchases[0].id, purchases[-1].id)}
+    return [purchase_record(each) | {"flagged": each in flagged} for each in purchases]
 
 
 def flag_record(flag: Flag) -> Record:

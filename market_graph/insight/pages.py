@@ -1,11 +1,13 @@
 """Results as HTML pages."""
 
+from collections.abc import Sequence
 from heapq import nlargest
 from itertools import chain
 
 from market_graph.insight import scales
 from market_graph.insight.explanation import Explanation
 from market_graph.insight.picture import radial_tree
+from market_graph.insight.tuning import Trial
 from market_graph.units import UNITS
 from market_graph.write.page import render
 
@@ -29,6 +31,19 @@ def explanation_page(explanation: Explanation) -> str:
         units=UNITS,
         buyers={each.purchase.user for each in window},
         spots=radial_tree(explanation.purchase.user, network, chain(buyers, network)),
+    )
+
+
+def tuning_page(trials: Sequence[Trial]) -> str:
+    """The flag rate against T, with a panel for each D and a line for each number of sigmas."""
+    return render(
+        "market_graph.insight",
+        "tuning.html",
+        trials=trials,
+        current=next(trial for trial in trials if trial.current),
+        lengths=sorted({trial.settings.tracked for trial in trials}),
+        sigmas=sorted({trial.settings.rule.sigmas for trial in trials}),
+        y=scales.linear(100 * max(trial.flag_rate for trial in trials), 200, 30),
     )
 
 

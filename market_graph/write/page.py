@@ -1,11 +1,13 @@
 """HTML pages that stand alone: one shell and one style, no scripts, nothing fetched."""
 
 from functools import cache
-
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from typing import TYPE_CHECKING
 
 from market_graph.units import amount_text, cents_text, time_text
 from market_graph.write.text import counted, visible
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
@@ -20,7 +22,9 @@ def render(package: str, template: str, /, **values: object) -> str:
 
 
 @cache
-def _environment(package: str) -> Environment:
+def _environment(package: str) -> "Environment":
+    from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("market_graph.write")]),
         autoescape=True,

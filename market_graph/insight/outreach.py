@@ -1,0 +1,104 @@
+"""The best people to invite to befriend a buyer: by degree, then shortest paths, then id.
+
+All buyers' searches move out together, so the store gets a few large questions for each ring. A
+search ends at the ring that fills its list, which keeps a high D as cheap as a low one.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from heapq import nsmallest
+from operator import neg
+from typing import NamedTuple
+
+from market_graph.insight.lookup import Record
+from market_graph.store.base import Store
+
+Friends = Mapping[str, frozenset[str]]
+
+
+class Invitation(NamedTuple):
+    """`mutual` names the friends that `user` and the buyer share: none beyond degree 2."""
+
+    user: str
+    degree: int
+    paths: int
+    mutual: list[str]
+
+    def record(self) -> Record:
+        return {"id": self.user, "degree": self.degree, "paths": self.paths, "mutual": self.mutual}
+
+
+class Outreach:
+    """One buyer's breadth-first search for `wanted` invitations, or for all if that is None."""
+
+    def __init__(self, buyer: str, degree: int, wanted: int | None) -> None:
+        self.buyer, self._degree, self._wanted = buyer, degree, wanted
+        self.feed: list[str] = []
+        self.invitations: list[Invitation] = []
+        self.parted: set[str] = set()
+        self.ring: Mapping[str, int] = {buyer: 1}  # the shortest paths to each; empty at the end
+        self._distance, self._seen = 0, {buyer}
+
+    def shortlist(self, friends: Friends) -> dict[str, int]:
+        """The best of the next ring with their paths, leaving out those known to have parted."""
+        if self._distance == 0:
+            return {}
+        ring = self._next_ring(friends)
+        for user in self.parted:
+            ring.pop(user, None)
+        room = self._wanted - len(self.invitations) if self._wanted else len(ring)
+        best = nsmallest(room, zip(map(neg, ring.values()), ring, strict=True))
+        return {user: -paths for paths, user in best}
+
+    def advance(self, friends: Friends, shortlist: Mapping[str, int]) -> None:
+        """Invite the shortlist, and move out to its ring."""
+        self._distance += 1
+        mutual, invited = defaultdict(list), set(shortlist)
+        if self._distance == 1:
+            self.feed = sorted(friends[self.buyer])
+        for friend in self.feed if self._distance == 2 else ():
+            for user in friends[friend] & invited:
+                mutual[user].append(friend)
+        self.invitations += [
+            Invitation(user, self._distance, paths, mutual[user])
+            for user, paths in shortlist.items()
+        ]
+        done = self._distance == self._degree or len(self.invitations) == self._wanted
+        self.ring = {} if done else self._next_ring(friends)
+        self._seen.update(self.ring)
+
+    def _next_ring(self, friends: Friends) -> dict[str, int]:
+        ring: Counter[str] = Counter()
+        for user, paths in self.ring.items():
+            # Counting a plain collection runs in C, and the first ring has one path each.
+            ring.update(friends[user] if paths == 1 else dict.fromkeys(friends[user], paths))
+        for user in self._seen:
+            ring.pop(user, None)
+        return ring
+
+
+def reach_out(store: Store, searches: Collection[Outreach]) -> None:
+    """Take every search to its end."""
+    friends: dict[str, frozenset[str]] = {}
+    while searches := [search for search in searches if search.ring]:
+        unknown = {user for search in searches for user in search.ring if user not in friends}
+        friends.update((user, frozenset(each)) for user, each in store.friends(unknown).items())
+        for search, shortlist in _shortlists(store, searches, friends).items():
+            search.advance(friends, shortlist)
+
+
+def _shortlists(
+    store: Store, searches: Collection[Outreach], friends: Friends
+) -> dict[Outreach, dict[str, int]]:
+    """Only shortlisted pairs are checked; a list that held a parted pair is drawn up again."""
+    shortlists = {}
+    while searches:
+        shortlists.update({search: search.shortlist(friends) for search in searches})
+        pairs = [(search.buyer, user) for search in searches for user in shortlists[search]]
+        parted = defaultdict(set)
+        for buyer, user in store.parted(pairs):
+            parted[buyer].add(user)
+        searches = [search for search in searches if search.buyer in parted]
+        for search in searches:
+            search.parted |= parted[search.buyer]
+    return shortlists
