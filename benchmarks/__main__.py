@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import embedded, on_neo4j
+from benchmarks import embedded, on_neo4j, reports
 from benchmarks.measure import MARKET_GRAPH, BenchmarkError
 from benchmarks.tables import machine
 from benchmarks.workloads import CLIFFS, WORKLOADS, Generator, Shape
@@ -111,6 +111,9 @@ def logs(names: Names = None, seed: Seed = 1, scale: Scale = 1, scratch: Scratch
     """Only generate the logs, and say where they are."""
     for name, shape in _shapes(names, WORKLOADS | CLIFFS).items():
         print(name, Generator(scratch, seed, scale).logs(shape).folder)
+
+
+app.add_typer(reports.app)
 
 
 def _chosen(names: list[str] | None, known: Collection[str]) -> list[str]:
