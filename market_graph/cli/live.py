@@ -1,3 +1,168 @@
+"""Running as a service: serve and consume, and the bad lines that they keep."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Annotated
+
 import typer
 
+from market_graph.cli.options import (
+    BatchSizeOption,
+    CreateOption,
+    DegreeOption,
+    JsonOption,
+    MinAmountOption,
+    MinHistoryOption,
+    RuleOption,
+    SigmasOption,
+    StoreOption,
+    TrackedOption,
+    lasting,
+)
+from market_graph.cli.terminal import say, stop_signal
+from market_graph.errors import MarketGraphError
+from market_graph.settings import Rule
+from market_graph.store import DEFAULT_STORE, open_store
+from market_graph.write.text import counted, visible
+
 app = typer.Typer()
+
+
+@app.command()
+def serve(
+    host: Annotated[
+        str, typer.Option("--host", metavar="HOST", help="Beyond loopback, needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option("--port", metavar="N", min=0, max=65_535, help="0 is any free one.")
+    ] = 8080,
+    store: StoreOption = DEFAULT_STORE,
+    create: CreateOption = False,
+    degree: DegreeOption = None,
+    tracked: TrackedOption = None,
+    sigmas: SigmasOption = 3,
+    rule: RuleOption = "standard",
+    min_amount: MinAmountOption = 0,
+    min_history: MinHistoryOption = 2,
+    batch_size: BatchSizeOption = None,
+) -> None:
+    """Judge events posted over HTTP, and show flags and their explanations.
+
+    If MARKET_GRAPH_TOKEN is set, requests must carry it as a bearer token.
+
+    \b
+    Example:
+      market-graph serve --store shop.db
+      curl --data-binary @stream_log.json localhost:8080/events
+    """
+    stopping = stop_signal()
+    with _extra("server"):
+        from market_graph.live import http
+    from market_graph.live.worker import Worker
+
+    token = os.environ.get("MARKET_GRAPH_TOKEN", "").strip()
+    with (
+        http.listen(host, port, token) as listener,
+        Worker(
+            lasting(store),
+            create=create,
+            degree=degree,
+            tracked=tracked,
+            rule=Rule(rule, sigmas, min_amount, min_history),
+            batch_size=batch_size,
+            on_notice=say,
+        ) as worker,
+    ):
+        http.serve(worker, listener, token, stopping=stopping)
+
+
+@app.command()
+def consume(
+    brokers: Annotated[
+        str, typer.Option("--brokers", metavar="HOST:PORT", help="One or more, with commas.")
+    ],
+    topic: Annotated[str, typer.Option("--topic", metavar="NAME", help="The events.")],
+    flags_topic: Annotated[
+        str | None, typer.Option("--flags-topic", metavar="NAME", help="[default: TOPIC-flags]")
+    ] = None,
+    rejects_topic: Annotated[
+        str | None, typer.Option("--rejects-topic", metavar="NAME", help="[default: TOPIC-rejects]")
+    ] = None,
+    kafka_config: Annotated[
+        str | None,
+        typer.Option("--kafka-config", metavar="FILE", help="Client settings, as properties."),
+    ] = None,
+    kafka_settings: Annotated[
+        list[str] | None, typer.Option("-X", metavar="KEY=VALUE", help="One more client setting.")
+    ] = None,
+    drain: Annotated[bool, typer.Option("--drain", help="Stop at the topic's end.")] = False,
+    skip_lost: Annotated[
+        bool, typer.Option("--skip-lost", help="Go on past messages that Kafka no longer has.")
+    ] = False,
+    store: StoreOption = DEFAULT_STORE,
+    create: CreateOption = False,
+    degree: DegreeOption = None,
+    tracked: TrackedOption = None,
+    sigmas: SigmasOption = 3,
+    rule: RuleOption = "standard",
+    min_amount: MinAmountOption = 0,
+    min_history: MinHistoryOption = 2,
+    batch_size: BatchSizeOption = None,
+) -> None:
+    """Judge a Kafka topic's events, and write a flags topic and a rejects topic.
+
+    \b
+    Example:
+      market-graph consume --brokers localhost:9092 --topic events --store shop.db
+    """
+    stopping = stop_signal()
+    with _extra("kafka"):
+        from market_graph.live import kafka
+    from market_graph.live.worker import Worker
+
+    cluster = kafka.Cluster(brokers, kafka.client_settings(kafka_config, kafka_settings or ()), say)
+    cluster.topic(topic)  # before a store is created or loaded
+    with Worker(
+        lasting(store),
+        create=create,
+        degree=degree,
+        tracked=tracked,
+        rule=Rule(rule, sigmas, min_amount, min_history),
+        batch_size=batch_size,
+        on_notice=say,
+    ) as worker:
+        done = kafka.consume(
+            *(worker, cluster, topic),
+            flags_topic=flags_topic,
+            rejects_topic=rejects_topic,
+            skip_lost=skip_lost,
+            drain=drain,
+            stopping=stopping,
+        )
+    counts = {"event": done.events, "flag": done.flags, "bad line": done.rejects}
+    say(", ".join(counted(number, noun) for noun, number in counts.items()))
+
+
+@app.command()
+def rejects(store: StoreOption = DEFAULT_STORE, as_json: JsonOption = False) -> None:
+    """List the bad lines that live sources have kept in a store. --json adds their text.
+
+    \b
+    Example:
+      market-graph rejects --store shop.db --json
+    """
+    with closing(open_store(lasting(store))) as opened:
+        for bad in opened.rejects():
+            print(json.dumps(bad._asdict()) if as_json else visible(str(bad)))
+
+
+@contextmanager
+def _extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MarketGraphError(
+            f"{error.name} is not installed; in the checkout, run: pip install '.[{name}]'"
+        ) from None

@@ -1,0 +1,1 @@
+"""Live sources: an HTTP service (extra `server`) and a Kafka consumer (extra `kafka`)."""

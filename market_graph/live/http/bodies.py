@@ -1,0 +1,59 @@
+"""What the service answers with, as OpenAPI describes it."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, Field
+from starlette.responses import JSONResponse
+
+
+class Flag(BaseModel):
+    """Money is text, so that no digit is lost."""
+
+    purchase: int = Field(description="The purchase's id: its place among all events.")
+    timestamp: str = Field(description="In UTC.")
+    id: str = Field(description="The buyer.")
+    amount: str
+    mean: str
+    sd: str
+    above: float | None = Field(description="How many sd above the mean; null if the sd is 0.")
+    line: str = Field(description="The line exactly as it came.")
+
+
+class Reject(BaseModel):
+    line: int = Field(description="Counted from 1 in the request's body.")
+    cause: str
+    text: str
+
+
+class Verdicts(BaseModel):
+    events: int = Field(description="How many were stored.")
+    first: int | None = Field(description="The id of the first. The rest follow it in order.")
+    flags: list[Flag]
+    rejects: list[Reject]
+
+
+class FlagPage(BaseModel):
+    flags: list[Flag]
+    next: int = Field(description="The `after` of the next page, or of the next look for more.")
+    more: bool = Field(description="Whether a next page is there already.")
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Json(JSONResponse):
+    def render(self, content: object) -> bytes:
+        """As ASCII, since a bad line's cause may quote half a surrogate pair."""
+        return json.dumps(content).encode() + b"\n"
+
+
+def problem(status: int, detail: str) -> Json:
+    return Json({"detail": detail}, status, {"Retry-After": "1"} if status == 503 else None)
+
+
+def problems(meanings: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    """For a route's `responses`."""
+    content = {"application/json": {"schema": Problem.model_json_schema()}}
+    return {status: {"description": text, "content": content} for status, text in meanings.items()}

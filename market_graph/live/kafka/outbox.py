@@ -1,0 +1,69 @@
+"""A committed batch's flags and rejects, on their way to their topics."""
+
+import json
+
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from market_graph.errors import BadLine
+from market_graph.events import PURCHASE, Event, events_of
+from market_graph.flag import Flag
+from market_graph.live.kafka.cluster import Cluster
+from market_graph.pipeline.commit import Committed
+from market_graph.write.logs import event_lines
+
+_LONGEST = 65_536  # characters of a line; however they are escaped, a broker will take that
+
+
+class Outbox:
+    def __init__(self, cluster: Cluster, flags_topic: str, rejects_topic: str) -> None:
+        self._cluster, self._flags_topic, self._rejects_topic = cluster, flags_topic, rejects_topic
+        cluster.ensure(flags_topic)
+        cluster.ensure(rejects_topic)
+        self._producer = cluster.producer()
+        self._refusal = ""
+        for topic in (flags_topic, rejects_topic):  # or the first flag would wait for metadata
+            self._producer.list_topics(topic, timeout=10)
+
+    def close(self) -> None:
+        self._producer.purge()
+        self._producer.close()
+
+    def send(self, committed: Committed) -> None:
+        for flag in committed.flags:
+            self._produce(self._flags_topic, str(flag.purchase.id), _flag_text(flag))
+        for bad in committed.batch.rejects:
+            self._produce(self._rejects_topic, f"{bad.source}:{bad.line}", _reject_text(bad))
+
+    def delivered(self, wait: float) -> bool:
+        """Whether the brokers have all that was sent. The client keeps trying until they do."""
+        waiting = self._producer.flush(wait)
+        if self._refusal:
+            raise self._cluster.fault(f"{self._refusal}; mend that and start again: none is lost")
+        return not waiting
+
+    def _produce(self, topic: str, key: str, value: str) -> None:
+        while True:
+            try:
+                return self._producer.produce(topic, value, key, on_delivery=self._on_delivery)
+            except BufferError:
+                self.delivered(0.1)
+            except KafkaException as error:
+                raise self._cluster.fault(
+                    f"cannot write to {topic}: {error.args[0].str()}"
+                ) from None
+
+    def _on_delivery(self, error: KafkaError | None, message: Message) -> None:
+        if error is not None:
+            self._refusal = f"cannot write to {message.topic()}: {error.str()}"
+
+
+def _flag_text(flag: Flag) -> str:
+    if len(flag.line) > _LONGEST:
+        _, user, micros, units = flag.purchase
+        bare = event_lines(events_of([Event(PURCHASE, micros, user, "", units)]))
+        flag = flag._replace(line=bare.decode().strip())
+    return str(flag)
+
+
+def _reject_text(bad: BadLine) -> str:
+    return json.dumps(bad._replace(text=bad.text[:_LONGEST])._asdict())
