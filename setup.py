@@ -13,7 +13,7 @@ COMPILED = [
     *sorted(glob("market_graph/judge/[a-z]*.py")),
 ]
 
-extensions = mypycify(["--config-file=", *COMPILED], group_name="market_graph.compiled")
+extensions = mypycify(["--config-file=", "--follow-imports=silent", *COMPILED], group_name="market_graph.compiled")
 for extension in extensions:
     extension.optional = True  # with no C compiler the same modules run as plain Python
 
