@@ -44,7 +44,10 @@ class Batch(NamedTuple):
 
     def details(self) -> str:
         """Everything but the events and the numbers, as JSON."""
-        settings = self.settings and [*self.settings[:2], astuple(self.settings.rule)]
+        settings = None
+        if self.settings:
+            name, sigmas, min_amount, min_history = astuple(self.settings.rule)
+            settings = [*self.settings[:2], [name, float(sigmas), float(min_amount), min_history]]
         parameters = [self.parameters.degree, self.parameters.tracked]
         details = [settings, parameters, self.place, self.rejects, dict(self.marks)]
         return json.dumps(details)

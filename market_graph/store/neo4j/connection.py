@@ -141,7 +141,9 @@ class Connection:
     def _greet(self) -> None:
         """Outside a managed transaction, which would retry a closed port for 30 seconds."""
         try:
-            with self._driver.session(database=self._database) as session:
+            with self._driver.session(
+                database=self._database, connection_acquisition_timeout=_CONNECT_SECONDS
+            ) as session:
                 agent = session.run("RETURN 1").consume().server.agent
         except (DriverError, Neo4jError, ValueError, OSError) as error:
             advice = "check the address, and start it with `docker compose up` or `make neo4j`"
