@@ -19,7 +19,8 @@ from typing import Literal, NamedTuple
 
 from market_graph.errors import MarketGraphError, OnBadLine, stop
 from market_graph.progress import OnProgress, unwatched
-from market_graph.read.blocks import StrPath, blocks, source_name
+from market_graph.read.blocks import StrPath, blocks
+from market_graph.reports.dialect import find_dialect
 from market_graph.reports.engine import Engine, open_engine
 from market_graph.reports.load import MACROS, Loader
 from market_graph.reports.report import Layout, Report
@@ -137,6 +138,6 @@ def read_sessions(
         engine.run(MACROS + SCHEMA)
         content = blocks(path, on_progress)
         first = next(content, b"")
-        grammar = tick_grammar(first, source_name(path))
+        grammar = tick_grammar(find_dialect(first))
         Loader(engine, grammar, path, on_bad_line).load_all(chain([first], content))
         yield Sessions(engine)

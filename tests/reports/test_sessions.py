@@ -73,6 +73,9 @@ def test_an_unknown_policy_is_refused(saved):
         b'\xef\xbb\xbf"user","time","op"\r\n"u 1","1","open"\r\n"u 1", "4", "close"\r\n',
         b"Sessions, March;;\n;;\nuser;timestamp;action;\nu 1;1;open;\n;;;\nu 1;4.0;close;\n",
         b"user\tts\top\nu 1\t1\topen\nuser\tts\top\nu 1\t4\tclose\n",
+        b"sep=;\nu 1;1;open\nu 1;4;close\n",
+        b"wer,wann,was\nu 1,1,open\nu 1,4,close\n",
+        b"Year,2024\n,Event Time,Action,Note,User ID\n0,1,open,,u 1\n1,4,close,x,u 1\n",
         b"u 1|1|open\n\xef\xbb\xbfu 1|4|close\n",
     ],
 )
@@ -90,12 +93,20 @@ def test_a_log_with_no_ticks(saved, log):
     assert averages(saved(log)) == []
 
 
-@pytest.mark.parametrize(
-    "first", [b"u,abc,open", b"u,1,opne", b"u,1", b"u 1 open", b"timestamp,user,action"]
-)
+@pytest.mark.parametrize("first", [b"u,abc,open", b"u,1,opne", b"u,1", b"u 1 open", b"1,open,u"])
 def test_a_bad_first_line_is_not_taken_for_a_header(saved, first):
     with pytest.raises(BadLineError, match="log:1: "):
         averages(saved(first + b"\n5,2,open\n"))
+
+
+@pytest.mark.parametrize("header", [b"timestamp,user,action", b"time,who,what"])
+def test_a_header_says_which_number_is_the_user(saved, header):
+    assert averages(saved(header + b"\n1,7,open\n4,7,close\n")) == [("7", 3.0, 1, 3)]
+
+
+def test_only_one_line_is_taken_for_the_header(saved):
+    with pytest.raises(BadLineError, match="log:2: "):
+        averages(saved(b"a,b,c\nu,n/a,n/a\nu,2,open\n"))
 
 
 BAD = {
@@ -109,7 +120,7 @@ BAD = {
     " ,1,open": "user is empty",
     "x" * 257 + ",1,open": "is past the limit of 256 characters",
     "u,1,open,2": "the line has 4 fields",
-    "u;1;open": 'the line has 1 field; expected user, timestamp, open or close, separated by ","',
+    "u;1;open": 'has 1 field and not 3; expected user, timestamp, open or close, separated by ","',
     '"u,1,open': "a quote is not closed",
     '"u"x,1,open': "a quote is not closed",
 }
