@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from operator import add
+from time import monotonic
 
 from market_graph.errors import OnBadLine
 from market_graph.progress import unwatched
@@ -15,7 +16,8 @@ from market_graph.reports.messages import MESSAGES, SCHEMA
 from market_graph.reports.visits import MEMORY, Hours, Tally
 
 _HOUR = timedelta(hours=1)
-_BATCH_SIZE = 8 << 20
+_BATCH_SIZE = 16 << 20
+_PATIENCE = 0.2  # seconds for which a line waits for others to join its batch
 
 _TABLES = """
 CREATE TABLE held AS FROM loaded;
@@ -73,14 +75,16 @@ class LiveHours:
             yield self._close(datetime.max)
 
     def _batches(self) -> Iterator[tuple[Loader, list[bytes]]]:
-        """Whatever has arrived, since a query costs much the same for one line as for thousands."""
-        loader, batch = self._loader(), list[bytes]()
+        """Lines are gathered, since a query costs much the same for one as for thousands."""
+        loader, batch, due = self._loader(), list[bytes](), 0.0
         for block in follow(self._path, self._stopping):
-            if batch and (block.opens or not block.data or sum(map(len, batch)) > _BATCH_SIZE):
+            if batch and (block.opens or monotonic() >= due or sum(map(len, batch)) > _BATCH_SIZE):
                 yield loader, batch
                 batch = []
             if block.opens:
                 loader = self._loader()
+            if not batch:
+                due = monotonic() + _PATIENCE
             if block.data:
                 batch.append(block.data)
         if batch:

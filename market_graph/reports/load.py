@@ -15,6 +15,7 @@ from typing import NamedTuple
 from market_graph.errors import BadLine, OnBadLine
 from market_graph.read.blocks import MAX_LINE, StrPath, blocks, source_name
 from market_graph.reports.engine import Engine
+from market_graph.write.output import Writer
 
 MACROS = """
 CREATE MACRO shown(value) AS
@@ -72,7 +73,7 @@ class Loader:
             unreadable, lines = list[BadLine](), self._lines
             with chunk.open("wb") as file:
                 while block:
-                    file.write(self._readable(block, lines, unreadable))
+                    Writer(file, chunk).write(self._readable(block, lines, unreadable))
                     lines += block.count(b"\n")
                     is_full = unreadable or file.tell() > _CHUNK_SIZE
                     block = b"" if is_full else next(remaining, b"")

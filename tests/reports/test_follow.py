@@ -17,6 +17,7 @@ def followed(monkeypatch):
 
     def run(blocks, on_bad_line=stop, **options):
         monkeypatch.setattr(follow, "follow", lambda path, stopping: iter(blocks))
+        monkeypatch.setattr(follow, "_PATIENCE", 0)  # each block is a batch
         with follow_visits("-", on_bad_line, **options) as live:
             return [rows for hours in live if (rows := list(hours))], live.tally, live.late
 
@@ -41,8 +42,8 @@ def test_messages_within_the_lateness_give_what_a_file_gives(followed, seed):
     assert late == 0
 
 
-@pytest.mark.parametrize("between", [[], [IDLE]])
-def test_an_hour_closes_at_the_same_line_however_lines_arrive(followed, between):
+@pytest.mark.parametrize("size", [1, 6])
+def test_an_hour_closes_at_the_same_line_however_lines_arrive(followed, size):
     messages = [
         create("v1", 50),
         create("v2", 119),
@@ -51,7 +52,8 @@ def test_an_hour_closes_at_the_same_line_however_lines_arrive(followed, between)
         update("v1", 105, seconds=3600),
         create("v4", 59),
     ]
-    closings, _, late = followed([b for m in messages for b in (Block(jsonl(m)), *between)])
+    blocks = [Block(jsonl(*messages[at : at + size])) for at in range(0, len(messages), size)]
+    closings, _, late = followed(blocks)
     assert closings == [
         [("d1", NINE, 1, 1, 0.5, 1)],
         [("d1", NINE + HOUR, 1, 1, 0, 0), ("d1", NINE + 2 * HOUR, 1, 1, 0, 0)],

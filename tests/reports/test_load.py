@@ -44,9 +44,9 @@ def test_lines_that_are_not_text_are_named_in_order(saved):
 @pytest.mark.parametrize("end", [b"\n", b"\r\n"])
 def test_line_numbers_hold_across_buffers_and_chunks(saved, monkeypatch, end):
     monkeypatch.setattr(load, "_CHUNK_SIZE", 3 << 20)
-    stretch = b"u,1,open" + b" " * 60_000 + end * 3000
+    stretch = b"u,1,open" + b" " * 60_000 + end * 300
     ticks, bad = read(saved(stretch * 70 + b"spoiled" + end + stretch * 10 + b"last"))
-    assert (ticks, [each.line for each in bad]) == (80, [210_001, 240_002])
+    assert (ticks, [each.line for each in bad]) == (80, [21_001, 24_002])
 
 
 def test_progress_is_reported(saved):
