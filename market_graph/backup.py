@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from market_graph.errors import StoreError
-from market_graph.pipeline.commit import settle
+from market_graph.pipeline.commit import finish, settle
 from market_graph.progress import OnProgress, unwatched
 from market_graph.store import open_store, store_files
 from market_graph.store.base import Store
@@ -75,7 +75,7 @@ def _copy(source: Store, target: Store, on_progress: OnProgress) -> None:
             target.append(batch)
         elif batch.events.lines:  # its writer has not judged it yet
             target.append(batch)
-            settle(target)
+            finish(target, batch)
         else:
             # With the flagged lines at hand, whoever finds the batch unjudged can finish it.
             flags = list(source.flags(batch.first, batch.last))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from market_graph.errors import StoreError
 from market_graph.events import Events
 from market_graph.flag import Flag
 from market_graph.judge.verdicts import find_flags
@@ -29,15 +30,17 @@ def commit(store: Store, prepare: Callable[[Head], Batch]) -> Committed:
                 store.append(batch)
             except OutOfTurn:
                 continue
-            return Committed(batch, _finish(store, batch))
+            return Committed(batch, finish(store, batch))
 
 
 def settle(store: Store) -> Head:
     """Judge the batch that a dead writer left unjudged, if any. Call it in the writers' turn."""
     while (head := store.head()).unjudged:
         batch = next(store.batches(head.batches))
-        if len(batch.events.lines) == len(batch.events):  # or it has just been judged after all
-            _finish(store, batch)
+        if len(batch.events.lines) == len(batch.events):
+            finish(store, batch)
+        elif store.head() == head:  # the lines go only when someone has judged the batch
+            raise StoreError(f"{store.name}: batch {head.batches} is damaged; import a backup")
     return head
 
 
@@ -46,7 +49,8 @@ def judge(store: Store, first: int, events: Events, settings: Settings) -> list[
     return find_flags(first, events, store.windows(first, events, settings), settings.rule)
 
 
-def _finish(store: Store, batch: Batch) -> list[Flag]:
+def finish(store: Store, batch: Batch) -> list[Flag]:
+    """Judge the batch that was last appended, and return the flags that the store kept."""
     if batch.settings is None:
         return []
     flags = judge(store, batch.first, batch.events, batch.settings)
