@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import embedded, on_neo4j, reports
+from benchmarks import embedded, live, on_neo4j, reports
 from benchmarks.measure import MARKET_GRAPH, BenchmarkError
 from benchmarks.tables import machine
 from benchmarks.workloads import CLIFFS, WORKLOADS, Generator, Shape
@@ -113,6 +113,7 @@ def logs(names: Names = None, seed: Seed = 1, scale: Scale = 1, scratch: Scratch
         print(name, Generator(scratch, seed, scale).logs(shape).folder)
 
 
+app.add_typer(live.app)
 app.add_typer(reports.app)
 
 

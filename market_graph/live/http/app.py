@@ -35,7 +35,7 @@ _POSTING = {413: "The body is too large. Nothing was stored.", 415: "The body is
 _EXAMPLE = (
     '{"event_type":"purchase", "timestamp":"2024-03-04 09:10:00", "id":"ana", "amount":"240"}'
 )
-_LINES = {"application/x-ndjson": {"schema": {"type": "string"}, "example": _EXAMPLE}}
+_LINES = {"text/plain": {"schema": {"type": "string"}, "example": _EXAMPLE}}
 
 IdempotencyKey = Annotated[
     str | None,
@@ -77,7 +77,7 @@ def create_app(worker: Worker, token: str | None = None) -> FastAPI:
         "/events",
         response_model=Verdicts,
         responses=problems(_POSTING),
-        openapi_extra={"requestBody": {"content": _LINES}},
+        openapi_extra={"requestBody": {"description": "Of any content type.", "content": _LINES}},
     )
     async def post_events(request: Request, key: IdempotencyKey = None) -> Json:
         """Store and judge JSON Lines, all at once. Bad lines are kept, and do not stop the rest."""

@@ -1,9 +1,10 @@
 """Talking to Kafka: its clients, its topics, and its faults in plain words."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import (
@@ -24,6 +25,7 @@ from market_graph.live.worker import OnNotice, unnoticed
 T = TypeVar("T")
 
 _PATIENCE = 8  # seconds for an answer
+_BRIEFLY = 2  # or at the start, once every broker has refused; a name may have several addresses
 _QUIET = 30  # seconds before the same kind of trouble is told again
 
 _CONSUMER_DEFAULTS = {
@@ -69,7 +71,7 @@ class Cluster:
         for key, needed in (_CONSUMER_NEEDS | _PRODUCER_NEEDS).items():
             if self._settings.get(key, str(needed)).lower() != str(needed).lower():
                 raise KafkaFault(f"the client setting {key} cannot be changed; leave it out")
-        self._answered, self._trouble = False, ""
+        self._answered, self._trouble, self._give_up = False, "", math.inf
         self._told: dict[int, float] = {}
         self._log = logging.Logger("librdkafka")
         self._log.addFilter(self._on_log)
@@ -128,7 +130,9 @@ class Cluster:
 
     def tell(self, error: KafkaError) -> None:
         """Report trouble that the client gets over by itself, without flooding the log."""
-        if error.code() != KafkaError._ALL_BROKERS_DOWN or not self._trouble:
+        if error.code() == KafkaError._ALL_BROKERS_DOWN:
+            self._give_up = min(self._give_up, time.monotonic() + _BRIEFLY)
+        else:
             self._trouble = error.str()
         if self._answered and time.monotonic() > self._told.get(error.code(), 0):
             self._told[error.code()] = time.monotonic() + _QUIET
@@ -151,18 +155,23 @@ class Cluster:
         return self._admin.describe_topics(TopicCollection([name]), request_timeout=_PATIENCE)[name]
 
     def _answer(self, topic: str, asked: Future[T]) -> T:
-        error = asked.exception()
-        self._admin.poll(0)
-        if error is None:
+        while not wait([asked], 0.1).done:
+            self._admin.poll(0)
+            if not self._answered and time.monotonic() > self._give_up:
+                raise self._unreachable("every broker is down")
+        if (error := asked.exception()) is None:
             self._answered, self._trouble = True, ""
             return asked.result()
         if _is_missing(error):
             raise self.fault(f"there is no topic {topic}; check its name, or create it")
         cause: KafkaError = error.args[0]
         if cause.code() in _PASSING:
-            advice = "check the address and the client settings"
-            raise Unreachable(self._line(f"no answer ({self._trouble or cause.str()}); {advice}"))
+            raise self._unreachable(cause.str())
         raise self.fault(f"topic {topic}: {cause.str()}")
+
+    def _unreachable(self, cause: str) -> Unreachable:
+        advice = "check the address and the client settings"
+        return Unreachable(self._line(f"no answer ({self._trouble or cause}); {advice}"))
 
     def _on_log(self, record: logging.LogRecord) -> bool:
         """The client's log repeats its errors, so it is shown only to someone who is debugging."""

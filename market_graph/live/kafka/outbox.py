@@ -1,6 +1,7 @@
 """A committed batch's flags and rejects, on their way to their topics."""
 
 import json
+from contextlib import suppress
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
@@ -22,7 +23,8 @@ class Outbox:
         self._producer = cluster.producer()
         self._refusal = ""
         for topic in (flags_topic, rejects_topic):  # or the first flag would wait for metadata
-            self._producer.list_topics(topic, timeout=10)
+            with suppress(KafkaException):
+                self._producer.list_topics(topic, timeout=5)
 
     def close(self) -> None:
         self._producer.purge()
