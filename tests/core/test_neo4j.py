@@ -51,8 +51,8 @@ def test_a_shops_own_nodes_are_left_alone(neo4j_uri, cypher, logs):
         market.reset()
         assert market.status()[:4] == (0, 0, 0, 0)
     assert cypher(theirs).records == before
-    labels = cypher("SHOW INDEXES YIELD labelsOrTypes UNWIND labelsOrTypes AS l RETURN l").records
-    assert all(label.startswith("Market") for (label,) in labels)
+    labels = cypher("SHOW INDEXES YIELD labelsOrTypes WHERE labelsOrTypes IS NOT NULL").records
+    assert all(names[0].startswith("Market") for (names,) in labels)
     cypher("MATCH (n:User|Purchase) DETACH DELETE n")
 
 
