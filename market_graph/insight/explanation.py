@@ -14,6 +14,7 @@ from market_graph.judge.rule import Judge
 from market_graph.settings import UNSET, Parameters, SettingError, Settings
 from market_graph.store.base import Store
 from market_graph.units import amount_text, cents_text
+from market_graph.write.text import counted
 
 
 class Member(NamedTuple):
@@ -97,10 +98,8 @@ class Explanation:
     def _reason(self) -> str:
         rule, amount = self.settings.rule, self.purchase.amount
         if self.figures is None:
-            return (
-                f"its window held only {len(self.window)} of the"
-                f" {rule.min_history} purchases needed to judge by"
-            )
+            held = counted(len(self.window), "purchase")
+            return f"its window held {held}, and a verdict takes {rule.min_history}"
         threshold = f"the threshold of {self.printed['threshold']}"
         if self.stands_out:
             return f"{amount} is above {threshold}"
@@ -158,9 +157,9 @@ def _network(store: Store, purchase: Purchase, degree: int) -> dict[str, Member]
 
 
 def _compared(
-    window: list[Purchase], network: dict[str, Member], counted: vec[i64]
+    window: list[Purchase], network: dict[str, Member], kept: vec[i64]
 ) -> Iterator[Compared]:
-    unmatched = Counter(counted)
+    unmatched = Counter(kept)
     for purchase in window:
         unmatched[purchase.units] -= 1
         yield Compared(purchase, network[purchase.user].degree, unmatched[purchase.units] < 0)

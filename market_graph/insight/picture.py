@@ -8,7 +8,8 @@ from typing import NamedTuple
 from market_graph.insight.explanation import Member
 
 MOST_DRAWN = 64
-RADIUS = 200
+_RADIUS = 200
+_ROOM = 8  # of radius for each member, so that a small network makes a small picture
 
 
 class Spot(NamedTuple):
@@ -42,11 +43,12 @@ def radial_tree(
     leaves = sum(user not in children for user in drawn)
     rings = max((network[user].degree for user in drawn), default=1)
     angles = (2 * pi * (at + 0.5) / leaves - pi / 2 for at in range(leaves))
+    step = min(_RADIUS, _RADIUS / 2 + _ROOM * len(drawn)) / (rings + 0.5)
     spots = {buyer: Spot(0, 0)}
 
     def place(user: str) -> float:
         below = [place(child) for child in children[user]] or [next(angles)]
-        spots[user] = Spot(RADIUS * network[user].degree / rings, (below[0] + below[-1]) / 2)
+        spots[user] = Spot(step * (network[user].degree + 0.5), (below[0] + below[-1]) / 2)
         return spots[user].angle
 
     for friend in children[buyer]:

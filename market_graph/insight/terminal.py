@@ -28,11 +28,12 @@ def print_purchases(records: Iterable[Record]) -> None:
 
 def print_explanation(explanation: Explanation) -> None:
     degree, tracked, rule = explanation.settings
-    rings = [f"{size:,} at degree {at}" for at, size in explanation.network_by_degree.items()]
+    sizes = explanation.network_by_degree
+    rings = ", ".join(f"{size:,} at degree {at}" for at, size in sizes.items())
     aside = sum(each.set_aside for each in explanation.window)
     facts = {
         "settings": f"D={degree}, T={tracked}, {rule.name} rule, {rule.sigmas:g} sigmas",
-        "network": ", ".join([counted(len(explanation.network), "user"), *rings]),
+        "network": counted(len(explanation.network), "user") + (rings and f": {rings}"),
         "window": counted(len(explanation.window), "purchase")
         + f", {aside} set aside" * bool(aside),
         **explanation.printed,
