@@ -1,0 +1,28 @@
+// A flag with its window
+// The purchases that it was compared with, and how their buyers were linked to its buyer then.
+// First run:  :param {purchase: 41}
+MATCH flagged = (buyer:MarketUser)-[:BOUGHT]->(:MarketFlag {seq: $purchase})
+
+// The flag's batch recorded how it was judged: its details start with [[D, T,
+MATCH (batch:MarketBatch) WHERE batch.firstSeq <= $purchase <= batch.lastSeq
+WITH flagged, buyer, split(substring(batch.details, 2), ', ') AS settings
+WITH flagged, buyer, toInteger(settings[0]) AS degree, toInteger(settings[1]) AS tracked
+
+// One friendship further at each step, since a pattern cannot take its length from the data.
+CALL (buyer, degree) {
+  UNWIND reduce(network = [buyer], step IN range(1, degree) | COLLECT {
+    UNWIND network AS known
+    MATCH (known)-[f:FRIEND|FORMER_FRIEND
+      WHERE f.sinceSeq < $purchase <= coalesce(f.untilSeq, $purchase)]-{0,1}(member)
+    RETURN DISTINCT member
+  }) AS member
+  MATCH (member)-[:BOUGHT]->(p:MarketPurchase) WHERE member <> buyer AND p.seq < $purchase
+  WITH p ORDER BY p.time DESC, p.seq DESC
+  RETURN collect(p) AS latest
+}
+
+UNWIND latest[..tracked] AS p
+MATCH bought = (member)-[:BOUGHT]->(p)
+MATCH link = shortestPath((buyer)-[:FRIEND|FORMER_FRIEND*..1000]-(member))
+WHERE all(f IN relationships(link) WHERE f.sinceSeq < $purchase <= coalesce(f.untilSeq, $purchase))
+RETURN flagged, link, bought
