@@ -1,5 +1,6 @@
 """What pyproject.toml cannot say: the modules that mypyc compiles, and where cypher/ goes."""
 
+import sys
 from glob import glob
 
 from mypyc.build import mypycify
@@ -16,6 +17,9 @@ COMPILED = [
 extensions = mypycify(["--config-file=", "--follow-imports=silent", *COMPILED], group_name="market_graph.compiled")
 for extension in extensions:
     extension.optional = True  # with no C compiler the same modules run as plain Python
+    if sys.platform != "win32":
+        # Otherwise no compiled function may be inlined, in case another library replaces it.
+        extension.extra_compile_args = [*extension.extra_compile_args, "-fvisibility=hidden"]
 
 setup(
     packages=[*find_packages(include=["market_graph*"]), "market_graph.cypher"],

@@ -194,10 +194,8 @@ def _pack_column(out: BytesWriter, column: vec[i64]) -> None:
     write_i64_le(out, lowest)
     out.append(width)
     for value in column:
-        excess = value - lowest
-        for _ in range(width):
-            out.append(excess & 0xFF)
-            excess >>= 8
+        write_i64_le(out, value - lowest)
+        out.truncate(len(out) - 8 + width)
     write_i64_le(out, 0)
 
 

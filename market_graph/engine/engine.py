@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Final
 
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i32, i64
 
 from market_graph.engine.friendships import Friendships
@@ -16,6 +16,7 @@ from market_graph.flag import Purchase
 from market_graph.judge.bound import Bound, bound_for
 from market_graph.settings import Rule, Settings
 
+_AHEAD: Final = 256  # events whose users are fetched from memory together
 _BEFORE_ALL: Final = -(1 << 60)
 
 
@@ -37,6 +38,8 @@ class Engine:
         """Apply events without judging them."""
         users = self._enrol(events)
         for at in range(len(events.kinds)):
+            if at % _AHEAD == 0:
+                self._prefetch(events, users, at, False)
             self._apply(events, users, at, first + at)
 
     def add_past_friends(self, id: str, friends: list[str]) -> None:
@@ -130,6 +133,18 @@ class Engine:
             self._purchases.make_room(users)
             self._network.make_room(users)
 
+    def _prefetch(self, events: Events, users: vec[i32], start: i64, judging: bool) -> None:
+        buyers, befrienders = vec[i32](capacity=_AHEAD), vec[i32](capacity=2 * _AHEAD)
+        for at in range(start, min(start + _AHEAD, len(events.kinds))):
+            if events.kinds[at] == PURCHASE:
+                buyers = append(buyers, users[2 * at])
+            else:
+                befrienders = append(append(befrienders, users[2 * at]), users[2 * at + 1])
+        self._purchases.prefetch(buyers)
+        self._friendships.prefetch(befrienders)
+        if judging:
+            self._friendships.prefetch(buyers)
+
     def _apply(self, events: Events, users: vec[i32], at: i64, arrival: i64) -> None:
         kind, time, user = events.kinds[at], events.times[at], i64(users[2 * at])
         if kind == PURCHASE:
@@ -141,6 +156,8 @@ class Engine:
         self, events: Events, users: vec[i32], at: i64, first: i64, degree: i64, bound: Bound | None
     ) -> i64:
         while at < len(events.kinds):
+            if at % _AHEAD == 0:
+                self._prefetch(events, users, at, True)
             if events.kinds[at] == PURCHASE and self._window.fill(
                 i64(users[2 * at]), degree, events.values[at], bound
             ):

@@ -10,21 +10,26 @@ class Friendships:
     def __init__(self) -> None:
         self.count: i64 = 0
         self.friends = vec[vec[i32]]()
-        # For each pair, twice the timestamp of the event that decides, plus 1 if it is a befriend.
-        self._decided = Table()
+        self._decided = _PairTimes()
+        self._touched: i64 = 0
 
     def make_room(self, users: i64) -> None:
         while len(self.friends) < users:
             self.friends = append(self.friends, vec[i32]())
 
+    def prefetch(self, users: vec[i32]) -> None:
+        """Reading lists in a plain loop fetches many from memory at once, ahead of their use."""
+        touched: i64 = 0
+        for user in users:
+            if len(self.friends[i64(user)]) > 0:
+                touched += i64(self.friends[i64(user)][0])
+        self._touched = touched  # or the C compiler would drop the loop
+
     def change(self, one: i64, other: i64, time: i64, befriend: bool) -> None:
         """Apply a friend event, unless the pair has had a later one."""
-        pair = _pair(one, other)
-        decided = self._decided.get(pair)
-        if one == other or time < decided >> 1:
+        if one == other or not self._decided.advance(_pair(one, other), time):
             return
-        self._decided.put(pair, 2 * time + i64(befriend))
-        if befriend == (decided & 1 == 1):
+        if befriend == self._are_friends(one, other):
             return
         if befriend:
             self.friends[one] = append(self.friends[one], i32(other))
@@ -36,8 +41,12 @@ class Friendships:
             self.count -= 1
 
     def have_parted(self, one: i64, other: i64) -> bool:
-        decided = self._decided.get(_pair(one, other))
-        return decided != MISSING and decided & 1 == 0
+        return self._decided.of(_pair(one, other)) != MISSING and not self._are_friends(one, other)
+
+    def _are_friends(self, one: i64, other: i64) -> bool:
+        if len(self.friends[one]) > len(self.friends[other]):
+            one, other = other, one
+        return i32(other) in self.friends[one]
 
     def _drop(self, user: i64, friend: i64) -> None:
         friends = self.friends[user]
@@ -46,6 +55,30 @@ class Friendships:
             at += 1
         friends[at] = friends[-1]
         self.friends[user] = pop(friends)[0]
+
+
+class _PairTimes:
+    """The timestamp that decides each pair. It is not indexed until an event arrives late."""
+
+    def __init__(self) -> None:
+        self._highest: i64 = MISSING
+        self._waiting = vec[i64]()  # pairs and timestamps, in turn
+        self._table = Table()
+
+    def advance(self, pair: i64, time: i64) -> bool:
+        """False if the pair has had a later event."""
+        if time < self._highest and time < self.of(pair):
+            return False
+        self._highest = max(self._highest, time)
+        self._waiting = append(append(self._waiting, pair), time)
+        return True
+
+    def of(self, pair: i64) -> i64:
+        if len(self._waiting) > 0:
+            for at in range(0, len(self._waiting), 2):
+                self._table.put(self._waiting[at], self._waiting[at + 1])
+            self._waiting = vec[i64]()
+        return self._table.get(pair)
 
 
 def _pair(one: i64, other: i64) -> i64:

@@ -27,12 +27,20 @@ class Purchases:
         self._top_time: i64 = -UNSORTED
         self._top_arrival: i64 = 0
         self._heap = Heap()
+        self._touched: i64 = 0
 
     def count(self) -> i64:
         return len(self.buyers)
 
     def make_room(self, users: i64) -> None:
         self.heads = extend(self.heads, vec[i64]([NONE] * (2 * users - len(self.heads))))
+
+    def prefetch(self, buyers: vec[i32]) -> None:
+        """As `Friendships.prefetch`."""
+        touched: i64 = 0
+        for buyer in buyers:
+            touched ^= self.heads[2 * i64(buyer)]
+        self._touched = touched
 
     def add(self, buyer: i64, time: i64, amount: i64, arrival: i64) -> None:
         head, head_time = self.heads[2 * buyer], self.heads[2 * buyer + 1]

@@ -1,14 +1,19 @@
 """Ids to small consecutive indexes, which everything else in the engine goes by."""
 
-from librt.vecs import append, vec
+from typing import Final
+
+from librt.vecs import append, extend, vec
 from mypy_extensions import i32, i64
 
 from market_graph.engine.table import MISSING, Table
 from market_graph.events import PURCHASE, Events, plain_number
 
+_SMALL: Final = 1 << 22
+
 
 class Users:
     def __init__(self) -> None:
+        self._by_small_number = vec[i32]()  # ids that a counter gave out need no hashing
         self._by_number = Table()
         self._by_name: dict[bytes, int] = {}
         self._references = vec[i64]()  # as in `Events`
@@ -25,7 +30,7 @@ class Users:
         """A user's index, or a negative number."""
         name = id.encode(errors="surrogatepass")
         number = plain_number(name, 0, len(name))
-        return self._by_number.get(number) if number >= 0 else self._by_name.get(name, MISSING)
+        return self._numbered(number) if number >= 0 else self._by_name.get(name, MISSING)
 
     def add(self, id: str) -> i64:
         """A user's index, new or not."""
@@ -48,14 +53,24 @@ class Users:
 
     def _index(self, reference: i64, names: list[bytes]) -> i64:
         if reference >= 0:
-            user = self._by_number.get(reference)
-            return user if user != MISSING else self._add_number(reference)
+            user = self._numbered(reference)
+            return user if user >= 0 else self._add_number(reference)
         name = names[~reference]
         known = self._by_name.get(name)
         return known if known is not None else self._add_name(name)
 
+    def _numbered(self, number: i64) -> i64:
+        if number < len(self._by_small_number):
+            return i64(self._by_small_number[number])
+        return self._by_number.get(number)
+
     def _add_number(self, number: i64) -> i64:
-        self._by_number.put(number, self.count())
+        if number < _SMALL:
+            if (short := number + 1 - len(self._by_small_number)) > 0:
+                self._by_small_number = extend(self._by_small_number, vec[i32]([-1] * short))
+            self._by_small_number[number] = i32(self.count())
+        else:
+            self._by_number.put(number, self.count())
         self._references = append(self._references, number)
         return self.count() - 1
 
