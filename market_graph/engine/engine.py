@@ -140,10 +140,10 @@ class Engine:
                 buyers = append(buyers, users[2 * at])
             else:
                 befrienders = append(append(befrienders, users[2 * at]), users[2 * at + 1])
-        self._purchases.prefetch(buyers)
-        self._friendships.prefetch(befrienders)
+        self._purchases.prefetch(buyers, 0, len(buyers))
+        self._friendships.prefetch(befrienders, 0, len(befrienders))
         if judging:
-            self._friendships.prefetch(buyers)
+            self._friendships.prefetch(buyers, 0, len(buyers))
 
     def _apply(self, events: Events, users: vec[i32], at: i64, arrival: i64) -> None:
         kind, time, user = events.kinds[at], events.times[at], i64(users[2 * at])

@@ -17,12 +17,13 @@ class Friendships:
         while len(self.friends) < users:
             self.friends = append(self.friends, vec[i32]())
 
-    def prefetch(self, users: vec[i32]) -> None:
+    def prefetch(self, users: vec[i32], start: i64, stop: i64) -> None:
         """Reading lists in a plain loop fetches many from memory at once, ahead of their use."""
         touched: i64 = 0
-        for user in users:
-            if len(self.friends[i64(user)]) > 0:
-                touched += i64(self.friends[i64(user)][0])
+        for at in range(start, stop):
+            user = i64(users[at])
+            if len(self.friends[user]) > 0:
+                touched += i64(self.friends[user][0])
         self._touched = touched  # or the C compiler would drop the loop
 
     def change(self, one: i64, other: i64, time: i64, befriend: bool) -> None:

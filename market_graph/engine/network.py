@@ -44,7 +44,16 @@ class Search:
             cost += _LIST_COST + len(self._friendships.friends[i64(self.found[at])])
         return cost
 
+    def mark_ring(self) -> None:
+        """Stamp the next ring without listing it, which is far cheaper but ends the search."""
+        self._friendships.prefetch(self.found, self.ring, self.size)
+        friends, stamps, stamp = self._friendships.friends, self.stamps, self.stamp
+        for at in range(self.ring, self.size):
+            for friend in friends[i64(self.found[at])]:
+                stamps[i64(friend)] = stamp
+
     def add_ring(self) -> None:
+        self._friendships.prefetch(self.found, self.ring, self.size)
         friends, stamps, found = self._friendships.friends, self.stamps, self.found
         stamp, size = self.stamp, self.size
         for at in range(self.ring, self.size):
@@ -63,6 +72,10 @@ class Network:
         self._probe = Search(friendships)
         self.rings_left: i64 = 0
         self.next_cost: i64 = 0
+        self.reach: i64 = 0  # an estimate of the number of members
+        self._degree: i64 = 0
+        self._marked_only = False
+        self._probing = 0.0
         self._spent: i64 = 0
 
     def make_room(self, users: i64) -> None:
@@ -70,18 +83,29 @@ class Network:
         self._probe.make_room(users)
 
     def start(self, buyer: i64, degree: i64, wanted: i64) -> None:
-        """Mark rings for as long as that is cheaper than probing for `wanted` purchases."""
+        """List all rings but the last, while that is cheaper than probing for `wanted` purchases."""
+        self._degree, self._marked_only = degree, False
         self.members.start(buyer)
         self._reckon(degree)
         users = len(self.members.stamps)
-        probing = float(wanted) * float(_LIST_COST * users + 2 * self._friendships.count)
-        while self.rings_left > 0:
-            cost = float(self.next_cost * self.rings_left)
-            if cost * float(self.next_cost) > probing:
-                break
+        self._probing = float(wanted) * float(_LIST_COST * users + 2 * self._friendships.count)
+        while self.rings_left > 1 and self._ring_pays():
             self._add_ring()
+        self.reach = self.members.size + self.next_cost
+        if self.rings_left == 1:
+            self.reach -= _LIST_COST * (self.members.size - self.members.ring)
+
+    def mark(self) -> None:
+        """Get ready for `holds`."""
+        if self.rings_left == 1 and self._ring_pays():
+            self.members.mark_ring()
+            self._marked_only = True
+            self._reckon(0)
 
     def finish(self) -> None:
+        """List every member."""
+        if self._marked_only:
+            self.start(i64(self.members.found[0]), self._degree, 0)
         while self.rings_left > 0:
             self._add_ring()
 
@@ -94,7 +118,7 @@ class Network:
         probe, stamps, stamp = self._probe, self.members.stamps, self.members.stamp
         probe.start(user)
         reached = False
-        for _ in range(self.rings_left):
+        for _ring in range(self.rings_left):
             self._spent += probe.next_ring_cost()
             probe.add_ring()
             for at in range(probe.ring, probe.size):
@@ -105,11 +129,15 @@ class Network:
             self._add_ring()
         return reached
 
+    def _ring_pays(self) -> bool:
+        return float(self.next_cost * self.rings_left) * float(self.next_cost) <= self._probing
+
     def _add_ring(self) -> None:
         self.members.add_ring()
         self._reckon(self.rings_left - 1)
+        self.reach = self.members.size + self.next_cost
 
     def _reckon(self, rings_left: i64) -> None:
-        self.rings_left = rings_left if self.members.ring < self.members.size else 0
-        self.next_cost = self.members.next_ring_cost() if self.rings_left > 0 else 0
+        self.rings_left = rings_left if self.members.ring < self.members.size else i64(0)
+        self.next_cost = self.members.next_ring_cost() if self.rings_left > 0 else i64(0)
         self._spent = 0

@@ -22,6 +22,7 @@ class Purchases:
         self.arrivals = vec[i64]()
         self.earlier = vec[i32]()  # the next purchase in the buyer's chain
         self.late = vec[bool]()  # whether a purchase before it in the log outranks it
+        self.in_order = True  # none is late, so the log alone ranks them
         # Two cells a user: the head of their chain, and its timestamp or UNSORTED.
         self.heads = vec[i64]()
         self._top_time: i64 = -UNSORTED
@@ -35,28 +36,34 @@ class Purchases:
     def make_room(self, users: i64) -> None:
         self.heads = extend(self.heads, vec[i64]([NONE] * (2 * users - len(self.heads))))
 
-    def prefetch(self, buyers: vec[i32]) -> None:
+    def prefetch(self, buyers: vec[i32], start: i64, stop: i64) -> None:
         """As `Friendships.prefetch`."""
         touched: i64 = 0
-        for buyer in buyers:
-            touched ^= self.heads[2 * i64(buyer)]
+        for at in range(start, stop):
+            touched ^= self.heads[2 * i64(buyers[at])]
         self._touched = touched
 
     def add(self, buyer: i64, time: i64, amount: i64, arrival: i64) -> None:
         head, head_time = self.heads[2 * buyer], self.heads[2 * buyer + 1]
         late = time < self._top_time or (time == self._top_time and arrival < self._top_arrival)
-        if not late:
+        if late:
+            self.in_order = False
+        else:
             self._top_time, self._top_arrival = time, arrival
         # A chain is put in order only when it is next read, so no order of arrival is slow.
         unsorted = head_time == UNSORTED or (late and head != NONE and time <= head_time)
         self.heads[2 * buyer] = len(self.buyers)
-        self.heads[2 * buyer + 1] = UNSORTED if unsorted else time
+        self.heads[2 * buyer + 1] = i64(UNSORTED) if unsorted else time
         self.buyers = append(self.buyers, i32(buyer))
         self.times = append(self.times, time)
         self.amounts = append(self.amounts, amount)
         self.arrivals = append(self.arrivals, arrival)
         self.earlier = append(self.earlier, i32(head))
         self.late = append(self.late, late)
+
+    def rank(self, purchase: i64) -> i64:
+        """What a heap orders by. The index spares a read from memory, where it will do."""
+        return purchase if self.in_order else self.times[purchase]
 
     def sort_chain(self, buyer: i64) -> None:
         heap = self._heap
@@ -67,7 +74,7 @@ class Purchases:
             purchase = i64(self.earlier[purchase])
         purchase = heap.pop()
         self.heads[2 * buyer], self.heads[2 * buyer + 1] = purchase, self.times[purchase]
-        for _ in range(min(heap.size, self.reach)):
+        for _kept in range(min(heap.size, self.reach)):
             following = heap.pop()
             self.earlier[purchase] = i32(following)
             purchase = following

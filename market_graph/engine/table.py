@@ -27,7 +27,7 @@ class Table:
 
     def get(self, key: i64) -> i64:
         at = self._find(key)
-        return self._cells[at + 1] if self._cells[at] == key else MISSING
+        return self._cells[at + 1] if self._cells[at] == key else i64(MISSING)
 
     def put(self, key: i64, value: i64) -> None:
         at = self._find(key)

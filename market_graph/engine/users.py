@@ -57,7 +57,7 @@ class Users:
             return user if user >= 0 else self._add_number(reference)
         name = names[~reference]
         known = self._by_name.get(name)
-        return known if known is not None else self._add_name(name)
+        return i64(known) if known is not None else self._add_name(name)
 
     def _numbered(self, number: i64) -> i64:
         if number < len(self._by_small_number):

@@ -75,15 +75,15 @@ class Window:
         """False if a merge would be cheaper, or has become so."""
         network, purchases, heap = self._network, self._purchases, self._heap
         members = network.members
-        reach = members.size + network.next_cost
-        steps_expected = float(wanted) * float(len(members.stamps)) / float(reach)
-        if network.rings_left == 0 and steps_expected > float(_merge_cost(reach, wanted)):
+        steps_expected = float(wanted) * float(len(members.stamps)) / float(network.reach)
+        if network.rings_left <= 1 and steps_expected > float(_merge_cost(network.reach, wanted)):
             return False
+        network.mark()
         heap.start(purchases.arrivals)
         buyer, end = members.found[0], purchases.count()
         at = end - 1
         while at >= 0:
-            cost = _merge_cost(members.size + network.next_cost, self._size + wanted)
+            cost = _merge_cost(network.reach, self._size + wanted)
             stop = max(end - cost, 0)
             if at < stop:
                 return False
@@ -123,26 +123,29 @@ class Window:
         members, purchases, heap = self._network.members, self._purchases, self._heap
         heap.start(purchases.arrivals)
         heads, found = purchases.heads, members.found
+        purchases.prefetch(found, 1, members.size)
         for at in range(1, members.size):
             cell = 2 * i64(found[at])
             if heads[cell] != NONE:
                 if heads[cell + 1] == UNSORTED:
                     purchases.sort_chain(i64(found[at]))
-                heap.push(heads[cell + 1], heads[cell])
+                heap.push(heads[cell] if purchases.in_order else heads[cell + 1], heads[cell])
         while heap.size > 0 and not self._take(heap.top()):
             earlier = i64(purchases.earlier[heap.top()])
             if earlier == NONE:
                 heap.pop()
             else:
-                heap.replace_top(purchases.times[earlier], earlier)
+                heap.replace_top(purchases.rank(earlier), earlier)
 
     def _gather(self) -> bool:
         """False unless the window is all that the network ever bought."""
-        members, purchases = self._network.members, self._purchases
-        if self._tracked < _LONG or self._network.rings_left > 0:
+        network, purchases = self._network, self._purchases
+        members = network.members
+        if self._tracked < _LONG:
             return False
-        if members.size * purchases.count() > 2 * self._tracked * len(members.stamps):
+        if network.reach * purchases.count() > 2 * self._tracked * len(members.stamps):
             return False
+        network.finish()
         count, total, squares = self._totals.of(members)
         if count > float(self._tracked):
             return False

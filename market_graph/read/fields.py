@@ -31,7 +31,7 @@ def parse_amount(data: bytes, start: i64, stop: i64) -> i64:
         at += 1
     has_point = at < stop and data[at] == ord(".")
     at += i64(has_point)
-    for _ in range(i64(_DECIMALS)):
+    for _place in range(i64(_DECIMALS)):
         units *= 10
         if at < stop and _is_digit(data[at]):
             units += i64(data[at]) - ord("0")
@@ -73,7 +73,7 @@ class _Cursor:
         self.stop = stop
 
     def peek(self) -> i64:
-        return self.data[self.at] if self.at < self.stop else -1
+        return i64(self.data[self.at]) if self.at < self.stop else i64(-1)
 
     def skip(self, character: i64) -> bool:
         found = self.peek() == character

@@ -88,7 +88,7 @@ class Scanner:
             if group == "key":
                 key = token[group] if depth == 1 else b""
             elif group in ("open", "close"):
-                key, depth = b"", depth + (1 if group == "open" else -1)
+                key, depth = b"", depth + (1 if group == "open" else i64(-1))
             elif key != b"event_type":
                 text = line[done : token.start(group)]
                 pieces.append(_Piece(text, gaps.get(key, _EXTRA), group == "text"))
@@ -200,4 +200,4 @@ def _digits_end(data: bytes, start: i64) -> i64:
     at = start
     while ord("0") <= data[at] <= ord("9"):
         at += 1
-    return at if at > start else -1
+    return at if at > start else i64(-1)
