@@ -5,15 +5,17 @@ search ends at the ring that fills its list, which keeps a high D as cheap as a 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, KeysView, Mapping
 from heapq import nsmallest
+from itertools import islice
 from operator import neg
 from typing import NamedTuple
 
 from market_graph.insight.lookup import Record
 from market_graph.store.base import Store
 
-Friends = Mapping[str, frozenset[str]]
+Friends = Mapping[str, KeysView[str]]
+"""Each user's friends, as a set in order of id."""
 
 
 class Invitation(NamedTuple):
@@ -43,21 +45,21 @@ class Outreach:
         """The best of the next ring with their paths, leaving out those known to have parted."""
         if self._distance == 0:
             return {}
-        ring = self._next_ring(friends)
+        room = self._wanted and self._wanted - len(self.invitations)
+        ring = self._next_ring(friends, room)
         for user in self.parted:
             ring.pop(user, None)
-        room = self._wanted - len(self.invitations) if self._wanted else len(ring)
-        best = nsmallest(room, zip(map(neg, ring.values()), ring, strict=True))
+        best = nsmallest(room or len(ring), zip(map(neg, ring.values()), ring, strict=True))
         return {user: -paths for paths, user in best}
 
     def advance(self, friends: Friends, shortlist: Mapping[str, int]) -> None:
         """Invite the shortlist, and move out to its ring."""
         self._distance += 1
-        mutual, invited = defaultdict(list), set(shortlist)
+        mutual = defaultdict(list)
         if self._distance == 1:
-            self.feed = sorted(friends[self.buyer])
+            self.feed = list(friends[self.buyer])
         for friend in self.feed if self._distance == 2 else ():
-            for user in friends[friend] & invited:
+            for user in friends[friend] & shortlist.keys():
                 mutual[user].append(friend)
         self.invitations += [
             Invitation(user, self._distance, paths, mutual[user])
@@ -67,22 +69,31 @@ class Outreach:
         self.ring = {} if done else self._next_ring(friends)
         self._seen.update(self.ring)
 
-    def _next_ring(self, friends: Friends) -> dict[str, int]:
+    def _next_ring(self, friends: Friends, room: int | None = None) -> dict[str, int]:
+        """The paths to each user of the next ring, or at least to the best `room` of them."""
         ring: Counter[str] = Counter()
-        for user, paths in self.ring.items():
-            # Counting a plain collection runs in C, and the first ring has one path each.
-            ring.update(friends[user] if paths == 1 else dict.fromkeys(friends[user], paths))
+        *others, hub = sorted(self.ring, key=lambda user: len(friends[user]))
+        for user in others:
+            _add_paths(ring, friends[user], self.ring[user])
+        # Those whom only the hub leads to all tie on paths, so no more than the first can rank.
+        first = islice(friends[hub], room and room + len(self._seen) + len(self.parted))
+        _add_paths(ring, (friends[hub] & ring.keys()).union(first), self.ring[hub])
         for user in self._seen:
             ring.pop(user, None)
         return ring
 
 
+def _add_paths(ring: Counter[str], users: Collection[str], paths: int) -> None:
+    ring.update(users if paths == 1 else dict.fromkeys(users, paths))  # the first counts in C
+
+
 def reach_out(store: Store, searches: Collection[Outreach]) -> None:
     """Take every search to its end."""
-    friends: dict[str, frozenset[str]] = {}
+    friends: dict[str, KeysView[str]] = {}
     while searches := [search for search in searches if search.ring]:
         unknown = {user for search in searches for user in search.ring if user not in friends}
-        friends.update((user, frozenset(each)) for user, each in store.friends(unknown).items())
+        for user, found in store.friends(unknown).items():
+            friends[user] = dict.fromkeys(sorted(found)).keys()
         for search, shortlist in _shortlists(store, searches, friends).items():
             search.advance(friends, shortlist)
 
