@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from market_graph.errors import BadLine, OnBadLine
-from market_graph.read.blocks import MAX_LINE, StrPath, blocks, source_name
+from market_graph.read.blocks import MAX_LINE, StrPath, source_name
 from market_graph.reports.engine import Engine
 from market_graph.write.output import Writer
 
@@ -23,6 +23,7 @@ CREATE MACRO shown(value) AS
 """
 
 _CHUNK_SIZE = 64 << 20
+_GLANCE_SIZE = 96 << 10  # small enough for the allocator to reuse its memory
 
 _LINES = f"""
 SELECT ordinality AS line, text
@@ -85,8 +86,13 @@ class Loader:
         path = self._path
         if path == "-" or not os.path.isfile(path) or self._source.lower().endswith(".gz"):
             return False
-        content = blocks(path, self._engine.on_progress)
-        return all(_tidied(block) == block and not _not_text(block) for block in content)
+        task, size = f"reading {self._source}", os.path.getsize(path)
+        with open(path, "rb") as file:
+            while block := file.read(_GLANCE_SIZE) + file.readline(MAX_LINE):
+                if _tidied(block) != block or _not_text(block):
+                    return False
+                self._engine.on_progress(task, file.tell(), size)
+        return True
 
     def _readable(self, block: bytes, before: int, unreadable: list[BadLine]) -> bytes:
         """The block as plain text, with a blank for each line that cannot be."""

@@ -25,24 +25,28 @@ CREATE MACRO utc(stamp) AS CASE
         )))
 END;
 
--- Any JSON value is read as text. The line is parsed again only if that text leaves a doubt.
+-- The engine reads any JSON value as the type asked for: [1] as text, true as the number 1. Each
+-- CASE settles the usual value cheaply, and parses the line again only if a doubt is left.
 CREATE MACRO type_of(text, key) AS json_type(text, '$.visit.' || key);
+CREATE MACRO opens_nest(id) AS ascii(id) IN (ascii('['), ascii('{{'));
 CREATE MACRO id_of(text, key, id) AS CASE  -- data frames save the id 7 as 7.0
     WHEN suffix(id, '.0') THEN if(type_of(text, key) = 'DOUBLE', id[:-3], id)
     ELSE id
 END;
 CREATE MACRO id_fault(text, key, id) AS CASE
     WHEN id IS NULL THEN key || ' is missing'
-    WHEN strlen(id) BETWEEN 6 AND {MAX_ID} AND ascii(id) NOT IN (32, 91, 123) THEN NULL
-    WHEN id < '!' AND trim(id) = '' THEN key || ' is empty'
+    WHEN strlen(id) BETWEEN 6 AND {MAX_ID} AND ascii(id) > ascii(' ') AND NOT opens_nest(id)
+        THEN NULL
+    WHEN id < '!' AND NOT regexp_matches(id, '\S') THEN key || ' is empty'
     WHEN length(id) > {MAX_ID}
         THEN key || ' ' || shown(id) || ' is past the limit of {MAX_ID} characters'
-    WHEN id NOT IN ('true', 'false') AND ascii(id) NOT IN (91, 123) THEN NULL
+    WHEN id NOT IN ('true', 'false') AND NOT opens_nest(id) THEN NULL
     WHEN type_of(text, key) <> 'VARCHAR' THEN key || ' ' || shown(id) || ' is not text or a number'
 END;
 CREATE MACRO number_fault(text, key, number) AS CASE
     WHEN number > 0 AND number < 1e9 AND number <> 1 THEN NULL
-    WHEN number IN (0, 1) AND NOT contains(text, if(number = 1, 'true', 'false')) THEN NULL
+    WHEN number = 0 AND NOT contains(text, 'false') THEN NULL
+    WHEN number = 1 AND NOT contains(text, 'true') THEN NULL
     WHEN number IN (0, 1) AND type_of(text, key) <> 'BOOLEAN' THEN NULL
     ELSE key || ' ' || coalesce(shown(text ->> ('$.visit.' || key)) || CASE
         WHEN number < 0 THEN ' is negative'
@@ -54,12 +58,14 @@ END;
 
 _QUERY = f"""
 WITH decoded AS (
-    SELECT *, try(from_json(text, '{{"messageType": "VARCHAR", "visit": {{
+    -- A failed parse is slow, so the lines of a file of another kind are not even tried.
+    SELECT *, if(contains(text, '"messageType"'), try(from_json(text, '{{
+        "messageType": "VARCHAR", "visit": {{
         "id": "VARCHAR", "userId": "VARCHAR", "documentId": "VARCHAR", "createdAt": "VARCHAR",
         "engagedTime": "DOUBLE", "completion": "DOUBLE", "updatedAt": "VARCHAR"
-    }}}}')) AS message
+    }}}}')), NULL) AS message
     FROM lines
-    WHERE text >= '!' OR regexp_matches(text, '\\S')
+    WHERE if(text >= '!', true, regexp_matches(text, '\\S'))
 ), fields AS (
     SELECT *, message.messageType, unnest(message.visit) FROM decoded
 ), typed AS (
@@ -87,7 +93,7 @@ SELECT *,
         WHEN creates IS NULL THEN CASE
             WHEN messageType IS NOT NULL
                 THEN 'messageType ' || shown(messageType) || ' is not VisitCreate or VisitUpdate'
-            WHEN try(json_type(text)) = 'OBJECT' THEN 'messageType is missing'
+            WHEN json_valid(text) AND ltrim(text) ^@ '{{' THEN 'messageType is missing'
             ELSE 'the line is not a JSON object; {EXPECTED}'
         END
         WHEN time IS NULL OR time < '0001-01-01' OR time > now()::TIMESTAMP + INTERVAL 366 DAYS
