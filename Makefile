@@ -5,7 +5,7 @@ BENCH ?= embedded
 # The install is editable, but mypyc compiles these in place (COMPILED in setup.py), and a
 # compiled module hides its source until it is compiled again.
 COMPILED := $(wildcard $(addprefix market_graph/, \
-	engine/*.py judge/*.py events.py read/fields.py read/scanner.py table.py))
+	engine/*.py judge/*.py events.py read/fields.py read/scanner.py))
 
 .PHONY: help run test lint bench neo4j kafka
 
