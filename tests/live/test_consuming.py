@@ -47,6 +47,12 @@ def kept(store):
         return list(opened.rejects())
 
 
+def remove_before(topic, offset):
+    """As retention would."""
+    for removed in topic.admin.delete_records([TopicPartition(topic.name, 0, offset)]).values():
+        removed.result()
+
+
 def brute_force(history, stream):
     """Each flag's id, and its mean and sd."""
     market, flags = BruteForce(Shape(0, 0, 0, degree=2, tracked=5)), {}
@@ -152,13 +158,29 @@ def test_a_flag_that_was_committed_and_not_delivered_is_delivered_later(shop, to
 def test_offsets_that_retention_removed_are_never_skipped_silently(file, topic):
     drain(file, topic)
     topic.send(encoded([USUAL] * 3 + [DEAR]))
-    for removed in topic.admin.delete_records([TopicPartition(topic.name, 0, 3)]).values():
-        removed.result()
+    remove_before(topic, 3)
     with pytest.raises(KafkaFault, match=r"offsets 0 to 2 were removed.*--skip-lost"):
         drain(file, topic)
     assert drain(file, topic, skip_lost=True).events == 1
     assert [bad.source for bad in kept(file)] == [f"{topic.name}[0]@0"]
     assert len(topic.written("rejects")) == 1
+
+
+def test_only_committed_transactions_count_and_their_markers_are_no_loss(file, topic):
+    with Producer(
+        {"bootstrap.servers": topic.options[1], "transactional.id": topic.name}
+    ) as sender:
+        sender.init_transactions()
+        for line, end in [(DEAR, sender.commit_transaction), (USUAL, sender.abort_transaction)]:
+            sender.begin_transaction()
+            sender.produce(topic.name, line)
+            sender.flush()
+            end()
+    with Cluster(topic.options[1]).consumer() as reader:  # markers are written in the background
+        eventually(lambda: reader.get_watermark_offsets(TopicPartition(topic.name, 0))[1] == 4)
+    assert drain(file, topic).events == 1
+    remove_before(topic, 4)
+    assert drain(file, topic).rejects == 0
 
 
 def test_a_topic_made_again_is_not_taken_for_the_old_one(file, topic):

@@ -3,12 +3,13 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import (
     Consumer,
+    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     Producer,
@@ -24,12 +25,13 @@ from market_graph.live.worker import OnNotice, unnoticed
 
 T = TypeVar("T")
 
+_NAME = "market-graph"
 _PATIENCE = 8  # seconds for an answer
 _BRIEFLY = 2  # or at the start, once every broker has refused; a name may have several addresses
 _QUIET = 30  # seconds before the same kind of trouble is told again
 
 _CONSUMER_DEFAULTS = {
-    "group.id": "market-graph",
+    "group.id": _NAME,
     "fetch.queue.backoff.ms": 10,  # the client's own second would starve a backlog
     "fetch.wait.max.ms": 100,  # a partition that is taken up again waits for the fetch under way
     "queued.max.messages.kbytes": 16 << 10,
@@ -48,8 +50,8 @@ class KafkaFault(MarketGraphError):
     """Kafka is out of reach, refuses something, or no longer has what the store needs."""
 
 
-class Unreachable(KafkaFault):
-    """No broker answered. That ends a start, but a running consumer waits."""
+class Unavailable(KafkaFault):
+    """The brokers gave no answer, or an error. That ends a start, but a running consumer waits."""
 
 
 class Topic(NamedTuple):
@@ -125,6 +127,18 @@ class Cluster:
         else:
             self.topic(name)
 
+    def show_progress(self, topic: Topic, offsets: Sequence[int], patience: float = 0) -> None:
+        """Copy the store's offsets to the group, only so that the usual tools can show the lag.
+
+        Not as a consumer's commit, which would keep it from closing while the brokers are down.
+        """
+        group = self._settings.get("group.id") or _NAME
+        stored = [TopicPartition(topic.name, *each) for each in enumerate(offsets)]
+        asked = self._admin.alter_consumer_group_offsets(
+            [ConsumerGroupTopicPartitions(group, stored)], request_timeout=_PATIENCE
+        )
+        wait(asked.values(), patience)
+
     def fault(self, text: str) -> KafkaFault:
         return KafkaFault(self._line(text))
 
@@ -143,7 +157,7 @@ class Cluster:
     ) -> T:
         own = {"bootstrap.servers": self.brokers, "error_cb": self.tell, "logger": self._log}
         try:
-            return kind({"client.id": "market-graph", **defaults, **self._settings, **needs, **own})
+            return kind({"client.id": _NAME, **defaults, **self._settings, **needs, **own})
         except KafkaException as error:
             raise self.fault(f"check the client settings: {error.args[0].str()}") from None
         except (TypeError, ValueError) as error:
@@ -165,13 +179,13 @@ class Cluster:
         if _is_missing(error):
             raise self.fault(f"there is no topic {topic}; check its name, or create it")
         cause: KafkaError = error.args[0]
-        if cause.code() in _PASSING:
+        if cause.code() in (KafkaError._TIMED_OUT, KafkaError._TRANSPORT):
             raise self._unreachable(cause.str())
-        raise self.fault(f"topic {topic}: {cause.str()}")
+        raise Unavailable(self._line(f"topic {topic}: {cause.str()}"))
 
-    def _unreachable(self, cause: str) -> Unreachable:
+    def _unreachable(self, cause: str) -> Unavailable:
         advice = "check the address and the client settings"
-        return Unreachable(self._line(f"no answer ({self._trouble or cause}); {advice}"))
+        return Unavailable(self._line(f"no answer ({self._trouble or cause}); {advice}"))
 
     def _on_log(self, record: logging.LogRecord) -> bool:
         """The client's log repeats its errors, so it is shown only to someone who is debugging."""
@@ -181,14 +195,6 @@ class Cluster:
 
     def _line(self, text: str) -> str:
         return f"Kafka at {self.brokers}: {without_secrets(text, self._settings)}"
-
-
-_PASSING = {
-    KafkaError._TIMED_OUT,
-    KafkaError._TRANSPORT,
-    KafkaError.LEADER_NOT_AVAILABLE,
-    KafkaError.NOT_LEADER_FOR_PARTITION,
-}
 
 
 def _code(error: BaseException | None) -> int | None:

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 
 from market_graph.errors import BadLine, StoreError
 from market_graph.events import Events
-from market_graph.live.kafka.cluster import Cluster, KafkaFault, Topic, Unreachable
+from market_graph.live.kafka.cluster import Cluster, KafkaFault, Topic, Unavailable
 from market_graph.live.kafka.inbox import Adrift, Inbox
-from market_graph.live.kafka.merge import offset_of
 from market_graph.live.kafka.messages import read_messages
 from market_graph.live.kafka.outbox import Outbox
 from market_graph.live.kafka.progress import Progress, resume, stored_progress
@@ -25,7 +24,7 @@ _POLL = 0.1  # seconds between looks at whether to stop
 _IN_TURN = 2.0  # how long other writers are held up for a delivery
 
 
-class _Undelivered(Exception):
+class _Undelivered(Adrift):
     """The brokers are slow, so the turn is given up until they have caught up."""
 
 
@@ -56,7 +55,7 @@ def consume(
                 run = _Run(worker, cluster, cluster.topic(topic), outbox, summary)
                 run.until(stopping, drain, skip_lost)
                 break
-            except (StoreError, Unreachable) as error:
+            except (StoreError, Unavailable) as error:
                 worker.on_notice(f"{error}; trying again")
                 time.sleep(ROUNDS)
             except Adrift:
@@ -95,10 +94,10 @@ class _Run:
                     if changed():
                         raise Adrift
                     self._owing |= store.head() != self._head
-                    inbox.show_progress(self._known.offsets)
+                    self.cluster.show_progress(self.topic, self._known.offsets)
             if self._owing:
                 self._take_turn(more=False)
-            inbox.show_progress(self._known.offsets)
+        self.cluster.show_progress(self.topic, self._known.offsets, patience=ROUNDS)
 
     def _start(self, skip_lost: bool) -> None:
         """Check the store's offsets against the topic's, and mark where a new topic starts."""
@@ -113,13 +112,11 @@ class _Run:
         if losses and not skip_lost:
             advice = "give --skip-lost to go on with what the topic has now"
             raise self.cluster.fault(f"{losses[0].source}: {losses[0].cause}; {advice}")
-        self._deliver(self._known.unsent)
-        if not self.outbox.delivered(_IN_TURN):
-            raise Adrift
 
         def prepare(head: Head) -> Batch:
             if stored_progress(store, self.topic) != self._known:
                 raise Adrift
+            self._deliver()
             return self._batch(head, Events(), losses, start)
 
         self._commit(prepare)
@@ -143,17 +140,17 @@ class _Run:
                 raise Adrift
             self._head, self._known = head, known
             self._inbox.drop_before(known.offsets)
-        self._deliver(self._known.unsent)
-        if not self.outbox.delivered(_IN_TURN):
-            raise _Undelivered
+        self._deliver()
 
-    def _deliver(self, number: int) -> None:
-        if not number:
+    def _deliver(self) -> None:
+        if not (number := self._known.unsent):
             self._owing = False
         elif number != self._sent:
             committed = self._committed(number)
             self.outbox.send(committed)
             self._sent, self._owing = number, _gave_something(committed)
+        if not self.outbox.delivered(_IN_TURN):
+            raise _Undelivered
 
     def _committed(self, number: int) -> Committed:
         if self._own and self._own.batch.number == number:
@@ -163,10 +160,9 @@ class _Run:
 
     def _next_batch(self, head: Head, more: bool) -> Batch:
         self._catch_up(head)
-        messages, offsets = self._inbox.batch() if more else [], list(self._known.offsets)
-        for message in messages:
-            offsets[message.partition() or 0] = offset_of(message) + 1
+        messages = self._inbox.batch() if more else []
         events, rejects = read_messages(self.worker, messages)
+        offsets = self._inbox.offsets_after(messages)
         return self._batch(head, events, rejects, self._known._replace(offsets=offsets))
 
     def _batch(

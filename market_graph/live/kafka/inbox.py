@@ -5,14 +5,14 @@ time anyway, so sharing partitions out would gain little. This way the merge hol
 and a dead worker leaves nothing to hand over.
 """
 
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import groupby
 
-from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import KafkaError, Message, TopicPartition
 
 from market_graph.live.kafka.cluster import Cluster, Topic
-from market_graph.live.kafka.merge import Lane, merged
+from market_graph.live.kafka.merge import Lane, merged, offset_of
 from market_graph.live.kafka.messages import place
 
 _ROOM = 48 << 20  # bytes for all lanes
@@ -46,6 +46,7 @@ class Inbox:
         self._cluster, self._topic, self._batch_size = cluster, topic.name, size
         self._consumer = cluster.consumer()
         self._lanes = [Lane(offset) for offset in offsets]
+        self._stored = list(offsets)
         self._room = max(_ROOM // len(offsets), _LEAST_ROOM)
         self._fetching: set[int] = set()
 
@@ -54,11 +55,12 @@ class Inbox:
 
     @property
     def ready(self) -> bool:
-        return bool(merged(self._lanes, 0))
+        """Whether there is anything to commit, if only offsets."""
+        return bool(merged(self._lanes, 0)) or self.offsets_after([]) != self._stored
 
     @property
     def drained(self) -> bool:
-        return all(lane.idle and not lane.messages for lane in self._lanes)
+        return all(lane.idle for lane in self._lanes) and not self.ready
 
     def gather(self, wait: float) -> None:
         """Take what has arrived, up to about a batch. Wait only if there is nothing to do."""
@@ -75,17 +77,17 @@ class Inbox:
         """The next messages in order. They stay here until they are known to be stored."""
         return merged(self._lanes, self._batch_size)
 
+    def offsets_after(self, batch: Sequence[Message]) -> list[int]:
+        taken = Counter(map(Message.partition, batch))
+        return [lane.offset_after(taken[partition]) for partition, lane in enumerate(self._lanes)]
+
     def drop_before(self, offsets: Sequence[int]) -> None:
+        """These are the store's offsets now."""
+        self._stored = list(offsets)
         for partition, (lane, offset) in enumerate(zip(self._lanes, offsets, strict=True)):
             if offset > lane.position + _FAR:
                 self._stop(partition)
             lane.drop_before(offset)
-
-    def show_progress(self, offsets: Sequence[int]) -> None:
-        """Copy the store's offsets to the group, only so that the usual tools can show the lag."""
-        with suppress(KafkaException):
-            stored = [TopicPartition(self._topic, *each) for each in enumerate(offsets)]
-            self._consumer.commit(offsets=stored, asynchronous=True)
 
     def _hungry(self) -> bool:
         lagging = [lane for lane in self._lanes if not lane.idle]
@@ -109,7 +111,8 @@ class Inbox:
         error, partition = message.error(), message.partition() or 0
         assert error
         if error.code() == KafkaError._PARTITION_EOF:
-            self._lanes[partition].idle = True
+            lane = self._lanes[partition]
+            lane.idle, lane.position = True, max(lane.position, offset_of(message))
         elif error.code() in _ADRIFT:
             raise Adrift
         elif error.code() in _HOPELESS:

@@ -39,6 +39,10 @@ class Lane:
         del self.messages[:count], self.times[:count]
         self.position = max(self.position, offset)
 
+    def offset_after(self, taken: int) -> int:
+        """Not every offset is a message: transactions and compaction leave gaps."""
+        return offset_of(self.messages[taken]) if taken < len(self.messages) else self.position
+
     def timed(self) -> Iterator[tuple[float, Message | None]]:
         """Each message with when it is due, and then None if more are on their way.
 
