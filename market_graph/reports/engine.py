@@ -33,7 +33,8 @@ class Engine:
                 "autoload_known_extensions": False,
                 "async_threads": 0,  # reading ahead costs memory, and the files are in the cache
                 "enable_external_file_cache": False,
-                "memory_limit": f"{limit * 7 // 8}B",  # the rest is for what it does not count
+                # An eighth is left for what the engine does not count, if it can be spared.
+                "memory_limit": f"{max(limit * 7 // 8, _MEMORY_PER_THREAD)}B",
                 "temp_directory": str(folder / "spill"),
                 "threads": min(os.cpu_count() or 1, limit // _MEMORY_PER_THREAD),
             }
