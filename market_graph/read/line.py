@@ -102,7 +102,7 @@ def _id(fields: _Object, key: str) -> str:
     if len(text) > MAX_ID:
         raise ValueError(f"{key} {_shown(text)} is past the limit of {MAX_ID} characters")
     if text.encode(errors="ignore").decode() != text:
-        raise ValueError(f"{key} {json.dumps(text)} holds half a surrogate pair")
+        raise ValueError(f"{key} {_shown(text)} holds half a surrogate pair")
     if isinstance(text, _Number):
         if "e" in text.lower():
             raise ValueError(f"{key} {text} has an exponent, so it may have lost digits")
@@ -128,7 +128,8 @@ def _whole(text: str) -> int:
 
 
 def _shown(text: str) -> str:
-    return json.dumps(text if len(text) <= 40 else f"{text[:40]}...", ensure_ascii=False)
+    quoted = json.dumps(text if len(text) <= 40 else f"{text[:40]}...", ensure_ascii=False)
+    return quoted.encode(errors="backslashreplace").decode()  # it may hold half a surrogate pair
 
 
 _DECODER = json.JSONDecoder(
