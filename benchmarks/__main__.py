@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import embedded, live, on_neo4j, reports
+from benchmarks import embedded, live, on_neo4j, reports, robust
 from benchmarks.measure import MARKET_GRAPH, BenchmarkError
 from benchmarks.tables import machine
 from benchmarks.workloads import CLIFFS, WORKLOADS, Generator, Shape
@@ -104,6 +104,13 @@ def neo4j(
             bench.against_plain(rates)
         if "history" in jobs:
             bench.longer_history()
+
+
+@app.command()
+def rules(seed: Seed = 1, scale: Scale = 1, scratch: Scratch = SCRATCH) -> None:
+    """The flags that each rule keeps on busy when a few purchases are extreme."""
+    with _setting(scratch, seed, scale) as (generator, folder):
+        robust.compare_rules(generator.logs(WORKLOADS["busy"]), folder, seed)
 
 
 @app.command(epilog=f"Names: {', '.join(WORKLOADS | CLIFFS)}.")
