@@ -45,7 +45,8 @@ def flags(
 
 def purchase_records(store: Store, user: str) -> list[Record]:
     """A user's purchases in order of arrival, each saying whether it is `flagged`."""
-    purchases = store.purchases(user)
+    is_text = user == user.encode(errors="replace").decode()  # a shell can pass any bytes
+    purchases = store.purchases(user) if is_text else []
     if not purchases:
         raise NotFoundError(f'user "{user}" has no purchases in this store')
     flagged = {flag.purchase for flag in store.flags(purchases[0].id, purchases[-1].id)}

@@ -20,6 +20,8 @@ def test_filters(market):
     assert ids(since=datetime(2024, 3, 4, 6, tzinfo=timezone(timedelta(hours=-5)))) == [47]
     assert ids(user="ana", since=datetime(2024, 3, 4, 10)) == ids(user="") == []
     assert [each["flagged"] for each in purchase_records(store, "ana")] == [False] * 4 + [True]
+    with pytest.raises(MarketGraphError, match="has no purchases"):
+        purchase_records(store, "\udcff")
 
 
 def test_above_an_sd_of_zero_is_above_any_number(memory):
