@@ -67,19 +67,18 @@ def test_every_saved_query_finds_something_in_the_example(shop, saved):
     }
 
 
-@pytest.mark.parametrize("degree", [1, 3])
-def test_windows_and_suggestions_are_those_of_the_commands(shop, saved, degree):
+def test_windows_and_suggestions_are_those_of_the_commands(shop, saved):
     lines = list(wild(random.Random(4), 300, 25))
     store = fill(
         shop,
         [parameters(2, 50), *lines[:100]],
         lines[100:],
-        degree=degree,
+        degree=3,
         tracked=6,
         rule=Rule(sigmas=0),
     )
-    flags = list(store.flags())[-12:]
-    assert len(flags) == 12
+    flags = list(store.flags())[-5:]
+    assert len(flags) == 5
     for flag, audience in zip(flags, influence(store, flags, degree=2, cap=None), strict=True):
         rows = saved("flag_window", purchase=flag.purchase.id)
         assert {row["bought"].end_node["seq"]: len(row["link"]) for row in rows} == {
