@@ -3,10 +3,9 @@
 // First run:  :param {purchase: 41}
 MATCH flagged = (buyer:MarketUser)-[:BOUGHT]->(:MarketFlag {seq: $purchase})
 
-// The flag's batch recorded how it was judged: its details start with [[D, T,
+// The flag's batch recorded how it was judged.
 MATCH (batch:MarketBatch) WHERE batch.firstSeq <= $purchase <= batch.lastSeq
-WITH flagged, buyer, split(substring(batch.details, 2), ', ') AS settings
-WITH flagged, buyer, toInteger(settings[0]) AS degree, toInteger(settings[1]) AS tracked
+WITH flagged, buyer, batch.degree AS degree, batch.tracked AS tracked
 
 // One friendship further at each step, since a pattern cannot take its length from the data.
 CALL (buyer, degree) {

@@ -1,5 +1,6 @@
 """The command line: a thin skin on the library."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -40,7 +41,11 @@ def build_app(wanted: str = "") -> typer.Typer:
 
 
 def main() -> None:
-    build_app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="market-graph")
+    gc.set_threshold(100_000)  # a batch makes many objects and few cycles
+    try:
+        build_app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="market-graph")
+    finally:
+        gc.freeze()  # the process is ending, so a last search for cycles would only delay it
 
 
 def _show_version(wanted: bool) -> None:
@@ -77,6 +82,8 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
             sys.stdout.flush()
         except MarketGraphError as error:
             _fail(str(error))
+        except BrokenPipeError as error:
+            _fail(f"standard output: cannot be written: {error.strerror}")
         except OSError as error:
             _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         except MemoryError:

@@ -16,12 +16,13 @@ from market_graph.cli.options import (
     StoreOption,
     lasting,
 )
-from market_graph.cli.terminal import counted, progress_bar, say
+from market_graph.cli.terminal import progress_bar, say
 from market_graph.errors import MarketGraphError
 from market_graph.insight import INVITATIONS_PER_FLAG, INVITATIONS_PER_RECIPIENT
 from market_graph.settings import STANDARD, UNSET, Parameters, Rule
 from market_graph.store import DEFAULT_STORE, open_store, store_files
 from market_graph.write.output import Writer, output
+from market_graph.write.text import counted
 
 app = typer.Typer()
 

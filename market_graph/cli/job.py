@@ -22,7 +22,7 @@ from market_graph.cli.options import (
     TrackedOption,
     lasting,
 )
-from market_graph.cli.terminal import counted, progress_bar, say, stop_signal
+from market_graph.cli.terminal import progress_bar, say, stop_signal
 from market_graph.errors import MarketGraphError
 from market_graph.flag import Flag
 from market_graph.pipeline.summary import OnFlags, Summary
@@ -33,6 +33,7 @@ from market_graph.units import time_text
 from market_graph.write.logs import flag_lines
 from market_graph.write.output import Writer, growing_output, output
 from market_graph.write.rejects import Rejects, keeping_rejects
+from market_graph.write.text import counted
 
 app = typer.Typer()
 

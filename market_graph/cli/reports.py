@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from market_graph.cli.options import OverwriteOption, RejectsOption
-from market_graph.cli.terminal import counted, progress_bar, say
+from market_graph.cli.terminal import progress_bar, say
 from market_graph.errors import BadLine
 from market_graph.write.output import Writer, check_output, is_stream, output, replacing
 from market_graph.write.rejects import Rejects, keeping_rejects
+from market_graph.write.text import counted
 
 if TYPE_CHECKING:
     from market_graph.reports import Tally

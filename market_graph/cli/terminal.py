@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from market_graph.progress import OnProgress, unwatched
+from market_graph.write.text import visible
 
 _PATIENCE = 0.3  # seconds of work before a bar is worth showing
 _WIDTH = 30
@@ -14,13 +15,8 @@ _WIPE = "\r\x1b[K"
 
 
 def say(message: str) -> None:
-    """Print one line. Control characters, which may come from a log, are shown as escapes."""
-    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
-    print(_WIPE * sys.stderr.isatty() + shown, file=sys.stderr, flush=True)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """Print one line to standard error."""
+    print(_WIPE * sys.stderr.isatty() + visible(message), file=sys.stderr, flush=True)
 
 
 @contextmanager

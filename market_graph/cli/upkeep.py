@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from market_graph.cli.options import JsonOption, OverwriteOption, StoreOption, lasting
-from market_graph.cli.terminal import counted, progress_bar, say
+from market_graph.cli.terminal import progress_bar, say
 from market_graph.errors import MarketGraphError
 from market_graph.store import DEFAULT_STORE, open_store
+from market_graph.write.text import counted
 
 app = typer.Typer()
 

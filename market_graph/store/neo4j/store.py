@@ -197,6 +197,8 @@ def _batch_node(batch: Batch) -> dict[str, object]:
         "latestMicros": latest,
         "log": batch.place and batch.place.log,
         "rejects": len(batch.rejects) or None,
+        "degree": batch.settings and batch.settings.degree,
+        "tracked": batch.settings and batch.settings.tracked,
         "details": batch.details(),
         "events": batch.events.pack(),
         # Until the batch is judged, for whoever has to finish it.
