@@ -16,7 +16,6 @@ import typer
 
 from benchmarks.check import check
 from benchmarks.measure import MARKET_GRAPH, BenchmarkError, measure
-from benchmarks.on_neo4j import WARM_UP
 from benchmarks.tables import figure, machine, print_table
 from benchmarks.workloads import WORKLOADS, Generator, Logs, Shape
 from tests.live.services import PATIENCE, Client, Service, Topic
@@ -94,8 +93,8 @@ class Bench:
         print_table(f"{minutes:g} minutes at {pace:,} events a second, {self.title}", header, rows)
 
     def _rate_rows(self, sources: Sequence[str], size: int) -> Iterator[list[str]]:
-        self._detect(self._fresh(WARM_UP), size)
         timings = {"detect": self._detect, "http": self._post, "kafka": self._consume}
+        timings[sources[-1]](self._fresh(WORKLOADS["busy"]), size)  # to warm the servers up
         seconds, outputs = {}, set()
         for source in ("detect", *sources):
             logs = self._fresh(WORKLOADS["busy"])

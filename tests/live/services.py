@@ -46,9 +46,10 @@ class Service:
         eventually(lambda: self.said.endswith("\n") or self.process.poll() is not None)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
         self.kill()
-        print(self.said, end="", file=sys.stderr)
+        if failure:
+            print(self.said, end="", file=sys.stderr)
         self._log.close()
 
     @property

@@ -3,13 +3,12 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     Producer,
@@ -44,6 +43,8 @@ _CONSUMER_NEEDS = {
     "enable.partition.eof": True,
 }
 _PRODUCER_NEEDS = {"enable.idempotence": True}
+# No group is joined, so this only bounds how long a commit holds up a close while Kafka is down.
+_NO_MEMBER = {"group.protocol": "classic", "session.timeout.ms": 2_000}
 
 
 class KafkaFault(MarketGraphError):
@@ -80,7 +81,7 @@ class Cluster:
         self._admin = self._client(AdminClient, {}, {})
 
     def consumer(self) -> Consumer:
-        return self._client(Consumer, _CONSUMER_DEFAULTS, _CONSUMER_NEEDS)
+        return self._client(Consumer, _CONSUMER_DEFAULTS, _CONSUMER_NEEDS | _NO_MEMBER)
 
     def producer(self) -> Producer:
         return self._client(Producer, _PRODUCER_DEFAULTS, _PRODUCER_NEEDS)
@@ -127,18 +128,6 @@ class Cluster:
         else:
             self.topic(name)
 
-    def show_progress(self, topic: Topic, offsets: Sequence[int], patience: float = 0) -> None:
-        """Copy the store's offsets to the group, only so that the usual tools can show the lag.
-
-        Not as a consumer's commit, which would keep it from closing while the brokers are down.
-        """
-        group = self._settings.get("group.id") or _NAME
-        stored = [TopicPartition(topic.name, *each) for each in enumerate(offsets)]
-        asked = self._admin.alter_consumer_group_offsets(
-            [ConsumerGroupTopicPartitions(group, stored)], request_timeout=_PATIENCE
-        )
-        wait(asked.values(), patience)
-
     def fault(self, text: str) -> KafkaFault:
         return KafkaFault(self._line(text))
 
@@ -146,8 +135,8 @@ class Cluster:
         """Report trouble that the client gets over by itself, without flooding the log."""
         if error.code() == KafkaError._ALL_BROKERS_DOWN:
             self._give_up = min(self._give_up, time.monotonic() + _BRIEFLY)
-        else:
-            self._trouble = error.str()
+            return
+        self._trouble = error.str()
         if self._answered and time.monotonic() > self._told.get(error.code(), 0):
             self._told[error.code()] = time.monotonic() + _QUIET
             self._on_notice(self._line(error.str()))

@@ -94,10 +94,10 @@ class _Run:
                     if changed():
                         raise Adrift
                     self._owing |= store.head() != self._head
-                    self.cluster.show_progress(self.topic, self._known.offsets)
+                    inbox.show_progress()
             if self._owing:
                 self._take_turn(more=False)
-        self.cluster.show_progress(self.topic, self._known.offsets, patience=ROUNDS)
+            inbox.show_progress()
 
     def _start(self, skip_lost: bool) -> None:
         """Check the store's offsets against the topic's, and mark where a new topic starts."""

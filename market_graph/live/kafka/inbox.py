@@ -7,9 +7,10 @@ and a dead worker leaves nothing to hand over.
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 
-from confluent_kafka import KafkaError, Message, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from market_graph.live.kafka.cluster import Cluster, Topic
 from market_graph.live.kafka.merge import Lane, merged, offset_of
@@ -88,6 +89,15 @@ class Inbox:
             if offset > lane.position + _FAR:
                 self._stop(partition)
             lane.drop_before(offset)
+
+    def show_progress(self) -> None:
+        """Copy the store's offsets to the group, only so that the usual tools can show the lag.
+
+        Not by the admin client: librdkafka aborts if a broker goes down during such a request.
+        """
+        with suppress(KafkaException):
+            stored = [TopicPartition(self._topic, *each) for each in enumerate(self._stored)]
+            self._consumer.commit(offsets=stored, asynchronous=True)
 
     def _hungry(self) -> bool:
         lagging = [lane for lane in self._lanes if not lane.idle]
