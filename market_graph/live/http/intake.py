@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -135,11 +134,14 @@ class Intake(Thread):
                 else:
                     request.answer.set_result(_answer(request, committed))
         except Exception as error:  # each request gets it, and the thread lives on
-            if isinstance(error, StoreError):
-                self._worker.on_notice(str(error))
-            for request in requests:
-                if not request.answer.done():
-                    request.answer.set_exception(error)
+            self._fail(requests, error)
+
+    def _fail(self, requests: list[_Request], error: Exception) -> None:
+        if isinstance(error, StoreError):
+            self._worker.on_notice(str(error))
+        for request in requests:
+            if not request.answer.done():
+                request.answer.set_exception(error)
 
     def _batch(self, head: Head, requests: list[_Request]) -> Batch:
         stored = self._worker.store.marks({request.mark for request in requests if request.key})
@@ -175,10 +177,13 @@ class Intake(Thread):
 
     def _finish_for_the_dead(self) -> None:
         store = self._worker.store
-        with suppress(StoreError):  # the next request will tell
+        try:
             if store.head().unjudged:
                 with store.transaction():
                     settle(store)
+        except Exception as error:
+            if self._waiting:  # they have sat through the retries, and need not do so again
+                self._fail(self._gather(), error)
 
 
 def _answer(request: _Request, committed: Committed) -> Answer:
