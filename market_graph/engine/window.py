@@ -38,6 +38,10 @@ class Window:
         self._cleared = False
         self._taken = vec[i64]()
         self._size: i64 = 0
+        self._stride: i64 = 1  # purchases taken between two tries of the bound
+        self._next_try: i64 = 0
+        self._met = vec[i64]()
+        self._met_count: i64 = 0
 
     def track(self, tracked: i64) -> None:
         if tracked > self._purchases.reach:
@@ -45,6 +49,8 @@ class Window:
         if tracked != self._tracked:
             self._tracked = self._purchases.reach = tracked
             self._taken = vec[i64]([0] * tracked)
+            self._stride = tracked // 32 + 1
+            self._met = vec[i64]([0] * min(self._stride, 256))
 
     def fill(
         self, buyer: i64, degree: i64, amount: i64, bound: Bound | None, in_order: bool = False
@@ -80,41 +86,42 @@ class Window:
             return False
         network.mark()
         heap.start(purchases.arrivals)
-        buyer, end = members.found[0], purchases.count()
-        at = end - 1
-        while at >= 0:
-            cost = _merge_cost(network.reach, self._size + wanted)
-            stop = max(end - cost, 0)
-            if at < stop:
+        end = at = purchases.count()
+        while at > 0:
+            stop = max(end - _merge_cost(network.reach, self._size + wanted), 0)
+            if at <= stop:
                 return False
-            at = self._next_member(at, stop)
-            if at < stop:
-                continue
-            if purchases.buyers[at] != buyer:
+            at = self._meet_members(at, stop)
+            for index in range(self._met_count):
+                purchase = self._met[index]
                 # A late purchase is met before its place, and waits for it in the heap.
-                if purchases.late[at]:
-                    heap.push(purchases.times[at], at)
-                else:
-                    while heap.size > 0 and heap.has_later(purchases.times[at], at):
-                        if self._take(heap.pop()):
-                            return True
-                    if self._take(at):
+                if purchases.late[purchase]:
+                    heap.push(purchases.times[purchase], purchase)
+                    continue
+                while heap.size > 0 and heap.has_later(purchases.times[purchase], purchase):
+                    if self._take(heap.pop()):
                         return True
-            at -= 1
+                if self._take(purchase):
+                    return True
         while heap.size > 0 and not self._take(heap.pop()):
             pass
         return True
 
-    def _next_member(self, at: i64, stop: i64) -> i64:
-        """The nearest purchase from `at` back to `stop` by the buyer or their network."""
-        network, buyers = self._network, self._purchases.buyers
+    def _meet_members(self, at: i64, stop: i64) -> i64:
+        """Go back from `at` towards `stop` for the network's next few purchases."""
+        network, buyers, met = self._network, self._purchases.buyers, self._met
         stamps, stamp = network.members.stamps, network.members.stamp
-        while at >= stop and network.rings_left > 0:
-            if stamps[i64(buyers[at])] == stamp or network.holds(i64(buyers[at])):
-                return at
+        buyer = network.members.found[0]
+        count: i64 = 0
+        while at > stop and count < len(met) and network.rings_left > 0:
             at -= 1
-        while at >= stop and stamps[i64(buyers[at])] != stamp:
+            user, met[count] = buyers[at], at
+            count += i64(user != buyer and (stamps[i64(user)] == stamp or network.holds(i64(user))))
+        while at > stop and count < len(met):
             at -= 1
+            user, met[count] = buyers[at], at
+            count += i64(stamps[i64(user)] == stamp) - i64(user == buyer)  # with no branch
+        self._met_count = count
         return at
 
     def _merge(self) -> None:
@@ -166,7 +173,9 @@ class Window:
         self._size += 1
         self._total += amount
         self._squares += amount * amount
-        self._cleared = self._clears(self._tracked)
+        if self._size >= self._next_try:
+            self._cleared = self._clears(self._tracked)
+            self._next_try += self._stride
         return self._cleared or self._size == self._tracked
 
     def _clears(self, size: i64) -> bool:
@@ -177,6 +186,7 @@ class Window:
 
     def _empty(self) -> None:
         self._size, self._total, self._squares, self._cleared = 0, 0.0, 0.0, False
+        self._next_try = self._stride
 
 
 def _merge_cost(members: i64, purchases: i64) -> i64:

@@ -21,6 +21,7 @@ T = TypeVar("T")
 _OLDEST = (5, 26)
 _SCHEMES = {f"{base}{tls}" for base in ("neo4j", "bolt") for tls in ("", "+s", "+ssc")}
 _CONNECT_SECONDS = 3
+_RETRY_SECONDS = 20
 _READERS = 4
 
 # The driver logs each retry; what matters of it is said once, by `StoreError`.
@@ -40,6 +41,7 @@ class Connection:
             uri,
             auth=(os.environ.get("NEO4J_USERNAME") or "neo4j", password) if password else None,
             connection_timeout=_CONNECT_SECONDS,
+            max_transaction_retry_time=_RETRY_SECONDS,
             telemetry_disabled=True,
         )
         # Shared by all sessions, so a read on any server of a cluster sees this process's writes.
