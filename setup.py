@@ -14,7 +14,9 @@ COMPILED = [
     *sorted(glob("market_graph/judge/[a-z]*.py")),
 ]
 
-extensions = mypycify(["--config-file=", "--follow-imports=silent", *COMPILED], group_name="market_graph.compiled")
+extensions = mypycify(
+    ["--config-file=", "--follow-imports=silent", *COMPILED], group_name="market_graph.compiled"
+)
 for extension in extensions:
     extension.optional = True  # with no C compiler the same modules run as plain Python
     if sys.platform != "win32":

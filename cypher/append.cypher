@@ -1,4 +1,4 @@
-// One batch, in one transaction. A timestamp arrives as seconds and nanoseconds, which is far
+// Writing a batch. A timestamp arrives as seconds and nanoseconds, which is far
 // cheaper to send than a datetime. A friendship points from the lower id to the higher.
 
 // Writers queue on this lock, which ends with its transaction or its connection.
@@ -11,14 +11,35 @@ SET t.taken = true
 MATCH (h:MarketHead {id: 1})
 SET h.id = 1
 WITH h
+OPTIONAL MATCH (s:MarketStaged {id: 1})
 OPTIONAL MATCH (b:MarketBatch {number: $number})
-RETURN properties(h), b.writer
+RETURN properties(h), s {.number, .writer, .partsDone}, b.writer
 
 // name: add_batch
 MATCH (h:MarketHead {id: 1})
 SET h += $head
 CREATE (b:MarketBatch)
 SET b = $batch
+FOREACH (mark IN $marks | MERGE (m:MarketMark {key: mark[0]}) SET m.value = mark[1])
+
+// A long batch waits as the staged one while its parts are written.
+// name: stage
+CREATE (s:MarketStaged {id: 1, partSize: $size, partsDone: 0, staleSeqs: []})
+SET s += $batch
+
+// name: staged
+MATCH (s:MarketStaged {id: 1})
+RETURN s.number, s.firstSeq, s.details, s.events, s.lines, s.partSize
+
+// name: part_done
+MATCH (s:MarketStaged {id: 1})
+SET s.partsDone = s.partsDone + 1, s.staleSeqs = s.staleSeqs + $stale
+
+// name: unstage
+MATCH (h:MarketHead {id: 1})
+MATCH (s:MarketStaged {id: 1})
+SET h += $head, s:MarketBatch
+REMOVE s:MarketStaged, s.id, s.partSize, s.partsDone
 FOREACH (mark IN $marks | MERGE (m:MarketMark {key: mark[0]}) SET m.value = mark[1])
 
 // A user holds the rank of their latest purchase, so a window reads only about T users' purchases.

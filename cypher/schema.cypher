@@ -3,6 +3,7 @@
 // name: constraints
 CREATE CONSTRAINT market_head IF NOT EXISTS FOR (h:MarketHead) REQUIRE h.id IS UNIQUE;
 CREATE CONSTRAINT market_turn IF NOT EXISTS FOR (t:MarketTurn) REQUIRE t.id IS UNIQUE;
+CREATE CONSTRAINT market_staged IF NOT EXISTS FOR (s:MarketStaged) REQUIRE s.id IS UNIQUE;
 CREATE CONSTRAINT market_user IF NOT EXISTS FOR (u:MarketUser) REQUIRE u.id IS UNIQUE;
 CREATE CONSTRAINT market_batch IF NOT EXISTS FOR (b:MarketBatch) REQUIRE b.number IS UNIQUE;
 CREATE CONSTRAINT market_mark IF NOT EXISTS FOR (m:MarketMark) REQUIRE m.key IS UNIQUE;
@@ -29,6 +30,9 @@ RETURN h.format
 // name: begin_reset
 MATCH (h:MarketHead {id: 1})
 SET h += $head, h.epoch = h.epoch + 1, h.resetting = true
+WITH h
+MATCH (s:MarketStaged {id: 1})
+DELETE s
 
 // name: delete_relationships
 MATCH (:MarketUser)-[r]->()

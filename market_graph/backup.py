@@ -9,12 +9,13 @@ from pathlib import Path
 from market_graph.errors import StoreError
 from market_graph.pipeline.commit import finish, settle
 from market_graph.progress import OnProgress, unwatched
+from market_graph.read.blocks import StrPath
 from market_graph.store import open_store, store_files
 from market_graph.store.base import Store
 from market_graph.store.batch import Batch
 from market_graph.store.embedded import EmbeddedStore
 from market_graph.write.logs import event_lines, parameter_line
-from market_graph.write.output import StrPath, output, replacing
+from market_graph.write.output import output, replacing
 
 
 def export_store(

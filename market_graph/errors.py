@@ -12,6 +12,10 @@ class StoreError(MarketGraphError):
     """A store is missing, out of reach, damaged or of a newer format."""
 
 
+class NoStoreError(StoreError):
+    """There is no store at that place yet."""
+
+
 class RepeatError(MarketGraphError):
     """A log repeats stored events in a way that could count them twice."""
 

@@ -1,9 +1,9 @@
 """A market that lasts: the library's front door."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
-from market_graph.errors import OnBadLine, stop
+from market_graph.errors import NoStoreError, OnBadLine, stop
 from market_graph.pipeline.commit import settle
 from market_graph.pipeline.feed import Feed
 from market_graph.pipeline.plan import plan_log
@@ -31,18 +31,26 @@ class Market:
     """A store, named by a file path, a Neo4j URI or `networkx`, and the jobs that run on it.
 
     A bad line stops a job with nothing stored, unless `on_bad_line` takes it and returns.
+    With `create="to write"`, a job that fails so early does not leave an empty store behind.
     """
 
     def __init__(
         self,
         store: Store | StrPath = DEFAULT_STORE,
         *,
-        create: bool = False,
+        create: bool | Literal["to write"] = False,
         batch_size: int | None = None,
         on_bad_line: OnBadLine = stop,
         on_progress: OnProgress = unwatched,
     ) -> None:
-        self.store = store if isinstance(store, Store) else open_store(store, create=create)
+        self._where = store
+        try:
+            opened = store if isinstance(store, Store) else open_store(store, create=create is True)
+            self._store: Store | None = opened
+        except NoStoreError:
+            if not create:
+                raise
+            self._store = None
         self.batch_size, self.on_bad_line, self.on_progress = batch_size, on_bad_line, on_progress
 
     def __enter__(self) -> Self:
@@ -52,7 +60,15 @@ class Market:
         self.close()
 
     def close(self) -> None:
-        self.store.close()
+        if self._store:
+            self._store.close()
+
+    @property
+    def store(self) -> Store:
+        if self._store is None:
+            assert not isinstance(self._where, Store)
+            self._store = open_store(self._where, create=True)
+        return self._store
 
     def ingest(
         self,
@@ -70,7 +86,9 @@ class Market:
             feed = Feed(
                 self.store, head, None, parameters, self.batch_size, unheard, self.on_progress
             )
-            return feed.run(spool, plan)
+            summary = feed.run(spool, plan)
+            summary.parameters = self.store.head().parameters
+            return summary
 
     def detect(
         self,
@@ -84,7 +102,7 @@ class Market:
     ) -> Summary:
         """Judge a log and add it. `on_flags` hears all its flags, of stored events too."""
         given, stored = Parameters(degree, tracked), self.store.head().parameters
-        with self._spool(log, assumed=stored) as spool, self.store.turn():
+        with self._spool(log, assumed=stored.without(given)) as spool, self.store.turn():
             head = settle(self.store)
             settings = (given | spool.reader.parameters | head.parameters).settings(rule)
             plan = plan_log(self.store, spool, history=False, as_new=as_new)

@@ -67,6 +67,12 @@ class Parameters:
         """These values, with any gap filled from `other`."""
         return Parameters(self.degree or other.degree, self.tracked or other.tracked)
 
+    def without(self, other: "Parameters") -> "Parameters":
+        """These values, less those that `other` gives."""
+        return Parameters(
+            None if other.degree else self.degree, None if other.tracked else self.tracked
+        )
+
     def __str__(self) -> str:
         return f"D={self.degree or 'unset'}, T={self.tracked or 'unset'}"
 

@@ -41,6 +41,10 @@ def build_app(wanted: str = "") -> typer.Typer:
 
 
 def main() -> None:
+    # Python has None for a closed stream. These fail when used, as the closed ones would.
+    sys.stdin = sys.stdin or open(os.open(os.devnull, os.O_WRONLY))  # noqa: SIM115
+    sys.stdout = sys.stdout or open(os.open(os.devnull, os.O_RDONLY), "w")  # noqa: SIM115
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     gc.set_threshold(100_000)  # a batch makes many objects and few cycles
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="market-graph")

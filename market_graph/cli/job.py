@@ -27,7 +27,7 @@ from market_graph.errors import MarketGraphError
 from market_graph.flag import Flag
 from market_graph.pipeline.summary import OnFlags, Summary
 from market_graph.read.blocks import check_input
-from market_graph.settings import Parameters, Rule
+from market_graph.settings import UNSET, Rule
 from market_graph.store import DEFAULT_STORE, store_files
 from market_graph.units import time_text
 from market_graph.write.logs import flag_lines
@@ -111,7 +111,6 @@ def ingest(
     """
     from market_graph.market import Market
 
-    Parameters(degree, tracked)  # these two checks come before a store is created
     for log in logs:
         check_input(log)
     with (
@@ -119,7 +118,7 @@ def ingest(
         progress_bar() as on_progress,
         Market(
             lasting(store),
-            create=True,
+            create="to write",
             batch_size=batch_size,
             on_bad_line=on_bad_line,
             on_progress=on_progress,
@@ -169,7 +168,7 @@ def detect(
         progress_bar() as on_progress,
         Market(
             lasting(store),
-            create=create,
+            create="to write" if create else False,
             batch_size=batch_size,
             on_bad_line=on_bad_line,
             on_progress=on_progress,
@@ -201,9 +200,16 @@ def _summarised(
     rejects: str | None, others: list[str], overwrite: bool
 ) -> Iterator[tuple[Summary, Rejects]]:
     """Keep a job's bad lines, and end it with its summary line."""
-    started, summary = time.monotonic(), Summary()
+    started, summary, failure = time.monotonic(), Summary(), None
     with keeping_rejects(rejects, inputs=others, overwrite=overwrite) as kept:
-        yield summary, kept
+        try:
+            yield summary, kept
+        except MarketGraphError as error:
+            if not summary.events:
+                raise
+            failure = error  # an earlier log is stored, so its bad lines must be kept
+    if failure:
+        raise failure
     parts = [counted(summary.events, "event")]
     if summary.already_stored:
         parts.append(f"{summary.already_stored:,} already stored")
@@ -211,6 +217,8 @@ def _summarised(
         parts.append(
             f"{counted(summary.flags, 'flag')} (D={settings.degree}, T={settings.tracked})"
         )
+    elif summary.parameters != UNSET:
+        parts[-1] += f" ({summary.parameters})"
     if rejects or summary.rejects:
         bad = counted(kept.count + summary.rejects, "bad line")
         parts.append(f"{bad} kept in {rejects or 'the store'}")

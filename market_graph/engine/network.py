@@ -83,7 +83,7 @@ class Network:
         self._probe.make_room(users)
 
     def start(self, buyer: i64, degree: i64, wanted: i64) -> None:
-        """List all rings but the last, while that is cheaper than probing for `wanted` purchases."""
+        """List all rings but the last, while that costs less than probes for `wanted` finds."""
         self._degree, self._marked_only = degree, False
         self.members.start(buyer)
         self._reckon(degree)

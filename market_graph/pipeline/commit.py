@@ -8,7 +8,7 @@ from market_graph.events import Events
 from market_graph.flag import Flag
 from market_graph.judge.verdicts import find_flags
 from market_graph.settings import Settings
-from market_graph.store.base import Store
+from market_graph.store.base import OnWritten, Store, unreported
 from market_graph.store.batch import Batch, Head, OutOfTurn
 
 
@@ -17,7 +17,9 @@ class Committed(NamedTuple):
     flags: list[Flag]
 
 
-def commit(store: Store, prepare: Callable[[Head], Batch]) -> Committed:
+def commit(
+    store: Store, prepare: Callable[[Head], Batch], on_written: OnWritten = unreported
+) -> Committed:
     """Commit the batch that `prepare` makes. It is asked again if another writer gets in first.
 
     So what `prepare` reads from the store, such as marks, still holds when the batch is committed.
@@ -27,7 +29,7 @@ def commit(store: Store, prepare: Callable[[Head], Batch]) -> Committed:
             head = settle(store)
             batch = head.numbered(prepare(head))
             try:
-                store.append(batch)
+                store.append(batch, on_written)
             except OutOfTurn:
                 continue
             return Committed(batch, finish(store, batch))

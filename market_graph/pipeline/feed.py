@@ -14,7 +14,7 @@ from market_graph.pipeline.summary import OnFlags, Summary, unheard
 from market_graph.progress import OnProgress, unwatched
 from market_graph.read.spool import Spool
 from market_graph.settings import UNSET, Parameters, Settings
-from market_graph.store.base import Store
+from market_graph.store.base import OnWritten, Store
 from market_graph.store.batch import Batch, Head, Place
 
 
@@ -37,8 +37,12 @@ class Feed:
 
     def run(self, spool: Spool, plan: Plan) -> Summary:
         summary = Summary(sum(step.stop - step.start for step in plan), settings=self.settings)
-        size = self.store.fitting(self.batch_size)
+        size = self.store.fitting(self.batch_size, whole_log=True)
         task = f"{'judging' if self.settings else 'storing'} {spool.reader.source}"
+
+        def report(written: int = 0) -> None:
+            self.on_progress(task, at + written, spool.size)
+
         for step in plan:
             at, self.end = step.start, step.place if isinstance(step, New) else None
             if isinstance(step, Stored):
@@ -49,16 +53,16 @@ class Feed:
                 if isinstance(step, Stored):
                     flags = self._again(step, step.first + at - step.start, events)
                 else:
-                    flags = self._commit(events, ends=at + len(events) == step.stop)
+                    flags = self._commit(events, at + len(events) == step.stop, report)
                 at += len(events)
                 summary.tell(flags, self.on_flags)
-                self.on_progress(task, at, spool.size)
+                report()
         if self.parameters | self.head.parameters != self.head.parameters:
             commit(self.store, lambda head: Batch(Events(), parameters=self.parameters))
         return summary
 
-    def _commit(self, events: Events, ends: bool) -> list[Flag]:
-        batch, flags = commit(self.store, partial(self._next_batch, events, ends))
+    def _commit(self, events: Events, ends: bool, on_written: OnWritten) -> list[Flag]:
+        batch, flags = commit(self.store, partial(self._next_batch, events, ends), on_written)
         self.head, self.end = self.head.after(batch)._replace(unjudged=False), end_of(batch)
         return flags
 

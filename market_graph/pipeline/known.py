@@ -1,6 +1,7 @@
 """The stored logs that a new log could repeat, as fingerprints of their events."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from librt.vecs import extend, vec
@@ -11,6 +12,8 @@ from market_graph.read.spool import Spool
 from market_graph.settings import Settings
 from market_graph.store.base import Store
 from market_graph.store.batch import Batch, Place
+
+FEW = 3  # equal events that are a coincidence even in a short log
 
 
 class Stored(NamedTuple):
@@ -30,6 +33,11 @@ class KnownLog:
     history: bool
     prints: "vec[i64]" = field(default_factory=vec[i64])
     spans: list[Stored] = field(default_factory=list)
+
+    @cached_property
+    def distinctive(self) -> bool:
+        """Whether a second copy in one file must be a join, and not a burst of equal purchases."""
+        return self.end.ends and len(set(self.prints[:1000])) > FEW
 
     def stored(self, start: int, length: int) -> list[Stored]:
         """This log's first `length` events, as found at `start` in another."""

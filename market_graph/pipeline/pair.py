@@ -29,9 +29,9 @@ def run_on_store(
 ) -> Summary:
     with Spool(logs.batch, logs.history()) as batch, Spool(logs.stream, logs.arrivals()) as stream:
         settings = logs.settings(given, rule)
-        parameters = Parameters(settings.degree, settings.tracked)
         with closing(open_store(where, create=True)) as store, store.turn():
             head = settle(store)
+            parameters = head.parameters | Parameters(settings.degree, settings.tracked)
             history_plan = _resume(store, batch, 1, history=True)
             stream_plan = _resume(store, stream, batch.size + 1, history=False)
             if head.events > batch.size + stream.size:

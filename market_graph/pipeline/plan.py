@@ -12,14 +12,13 @@ from mypy_extensions import i64
 
 from market_graph.engine.fingerprints import PrintSet, common_length
 from market_graph.errors import RepeatError
-from market_graph.pipeline.known import Known, KnownLog, Stored, prints_of
+from market_graph.pipeline.known import FEW, Known, KnownLog, Stored, prints_of
 from market_graph.read.spool import Spool
 from market_graph.store.base import Store
 from market_graph.store.batch import Place
 
-FEW = 3  # equal events that are a coincidence even in a short log
-RUN = 8  # equal events in a row that are not
-MANY = 50  # equal events anywhere that are not
+RUN = 6  # equal events in a row that are no coincidence
+MANY = 50  # equal events anywhere that are no coincidence
 
 
 class New(NamedTuple):
@@ -60,16 +59,17 @@ def from_event(plan: Plan, start: int) -> Plan:
 class _Matcher:
     def __init__(self, known: Known, prints: "vec[i64]", history: bool, as_new: bool) -> None:
         self._known, self._prints, self._history, self._as_new = known, prints, history, as_new
-        self._unused: defaultdict[int, list[KnownLog]] = defaultdict(list)  # by first event
+        self._opening: defaultdict[int, list[KnownLog]] = defaultdict(list)  # by first event
         for log in known.logs.values():
             if not as_new or (log.end.as_new and log.history == history):
-                self._unused[log.prints[0]].append(log)
+                self._opening[log.prints[0]].append(log)
         self._matched: dict[int, int] = {}  # how many events of each stored log
-        self._parting = (0, 0)  # the longest agreement with a stored log, and where it ends
+        self._again = False  # whether the last match was of a log that had matched before
+        self._edit: tuple[int, int] | None = None  # where a stored log begins, and then differs
 
     def plan(self) -> Plan:
         openings, size = PrintSet(), len(self._prints)
-        openings.add(vec[i64](self._unused))
+        openings.add(vec[i64](self._opening))
         plan: Plan = []
         done, at, previous = 0, 0, None
         while (at := openings.find(self._prints, at, size)) < size:
@@ -82,8 +82,8 @@ class _Matcher:
             if at > done:
                 plan.append(New(done, at, self._place_after(previous)))
             plan += log.stored(at, length)
-            self._unused[log.prints[0]].remove(log)
-            self._matched[log.end.log] = length
+            self._again = log.end.log in self._matched
+            self._matched.setdefault(log.end.log, length)
             done = at = at + length
             previous = log
         if done < size:
@@ -91,34 +91,47 @@ class _Matcher:
         return plan
 
     def refuse_repeats(self, plan: Plan, spool: Spool) -> None:
+        if self._edit:
+            start, parting = self._edit
+            how = f"is a stored log, but differs from it at line {spool.reader.line_of(parting)}"
+            raise _repeat(spool, start, how, "Feed only the lines that are new")
         new = [step for step in plan if isinstance(step, New)]
         stored = self._unmatched() if new else PrintSet()
         for start, stop, _ in new:
             if (at := _first_repeat(self._prints, start, stop, stored)) is not None:
-                raise _repeat(spool, at, self._parting[1] if self._parting[0] > FEW else None)
-        cut_short = [
-            id for id, size in self._matched.items() if size < self._known.logs[id].end.offset
-        ]
-        if not self._history and any(self._known.logs[id].history for id in cut_short):
-            raise _repeat(spool, spool.size - self._matched[cut_short[0]], None)
+                how = "repeats stored events, but not as a whole stored log"
+                raise _repeat(spool, at, how, "Feed only the lines that are new")
+        for id, length in self._matched.items():
+            log = self._known.logs[id]
+            if log.history and not self._history and length < log.end.offset:
+                how = "repeats the beginning of a log that is stored as history"
+                raise _repeat(spool, spool.size - length, how, "Feed all of that log")
 
     def _best_match(
         self, at: int, previous: KnownLog | None, adjacent: bool
     ) -> tuple[KnownLog | None, int]:
         """`adjacent` says that `at` is the start of the log, or the end of `previous`."""
-        best, best_rank = None, (0, False, False, False, False)
-        for log in self._unused[self._prints[at]]:
+        best, best_rank, edited = None, (0, False, False, False, False, False), 0
+        for log in self._opening[self._prints[at]]:
+            fresh = log.end.log not in self._matched
+            expected = adjacent and log.end.follows == (previous.end.log if previous else 0)
+            if not fresh and not (log.distinctive or (expected and self._again)):
+                continue  # equal lines within one log are separate purchases
             length = common_length(self._prints, at, log.prints)
             whole, ends = length == log.end.offset, at + length == len(self._prints)
-            expected = adjacent and log.end.follows == (previous.end.log if previous else 0)
             if not whole and not ends:
-                self._parting = max(self._parting, (length, at + length))
+                if length > FEW or (length == FEW and 2 * length > log.end.offset):
+                    edited = max(edited, length)
                 continue
             alone = at == 0 and ends
-            joined = whole and not log.end.follows and (adjacent or length > 1)
-            rank = (length, whole, expected, log.history == self._history, not log.end.as_new)
-            if (length > FEW or expected or alone or joined) and rank > best_rank:
+            placed = adjacent and log.end.follows in (0, *self._matched)
+            kind = log.history == self._history
+            rank = (length, whole, fresh, expected, kind, not log.end.as_new)
+            likely = length > FEW or expected or alone or (whole and (length > 1 or placed))
+            if likely and rank > best_rank:
                 best, best_rank = log, rank
+        if edited and not best and not self._edit:
+            self._edit = at, at + edited
         return best, best_rank[0]
 
     def _place_after(self, previous: KnownLog | None) -> Place:
@@ -148,12 +161,8 @@ def _first_repeat(prints: "vec[i64]", start: int, stop: int, stored: PrintSet) -
     return equal[0] if most or len(equal) > MANY else None
 
 
-def _repeat(spool: Spool, at: int, parting: int | None) -> RepeatError:
-    reader = spool.reader
-    how = "is not a stored log, grown or joined"
-    if parting is not None:
-        how = f"differs from the stored log at line {reader.line_of(parting)}"
+def _repeat(spool: Spool, at: int, how: str, advice: str) -> RepeatError:
     return RepeatError(
-        f"{reader.source}:{reader.line_of(at)}: from here the log repeats stored events, but it"
-        f" {how}; nothing was stored. Feed the original, or give --as-new if all its events are new"
+        f"{spool.reader.source}:{spool.reader.line_of(at)}: from here this {how}; none of it was"
+        f" stored. {advice}, or give --as-new to store every event of it, repeated or not"
     )

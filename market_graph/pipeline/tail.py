@@ -47,7 +47,9 @@ class Tail:
     def run(self, log: StrPath, stopping: Callable[[], bool]) -> Summary:
         self._stored, pipe = self.store.head().parameters, is_pipe(log)
         for blocks in _files(follow(log, stopping)):
-            reader = Reader(source_name(log), self._bad.append, assumed=self._stored)
+            reader = Reader(
+                source_name(log), self._bad.append, assumed=self._stored.without(self.given)
+            )
             if not pipe:
                 self._catch_up(reader, blocks)
             self._keep_up(reader, blocks)

@@ -9,7 +9,7 @@ from typing import Final
 from mypy_extensions import i64
 
 _DECIMALS: Final = 4
-_MAX_WHOLE: Final = 100_000_000_000_000
+_MAX_WHOLE: Final = 100_000_000_000_000  # a literal, which mypyc can inline
 _MAX_UNITS: Final = _MAX_WHOLE * 10_000
 _TOO_LARGE: Final = "is past the limit of 10^14"
 _NOT_A_NUMBER: Final = "is not a number"

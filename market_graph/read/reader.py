@@ -88,7 +88,7 @@ class Reader:
     def _set_parameters(self, given: Parameters, events_before: int) -> None:
         known = self.parameters | (self._assumed if events_before else UNSET)
         if known | given != given:
-            raise ValueError(f"the parameter line gives {given}, but {known} came first")
+            raise ValueError(f"the parameter line gives {given}, but {known} is in force")
         self.parameters = given
 
 
@@ -103,6 +103,8 @@ def _other_kind(block: bytes) -> str:
         return "one JSON array"
     if head.startswith(b"{") and head[1:].lstrip(b" \r").startswith((b"\n ", b"\n\t", b'\n"')):
         return "indented JSON"
+    if b"}\r{" in head:
+        return "text whose lines end in CR alone"
     if b"{" not in block and any(mark in head for mark in b",;\t"):
         return "CSV or other text"
     return ""

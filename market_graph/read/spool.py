@@ -15,7 +15,7 @@ from market_graph.events import Events, unpack
 from market_graph.read.reader import Reader
 
 _IN_MEMORY = 32 << 20  # bytes, after which the spool moves to a temporary file
-_MOST_TEXT = 16 << 20  # bytes of lines in one batch
+_MOST_TEXT = 16 << 20  # bytes of lines and ids in one batch
 
 
 class _Chunk(NamedTuple):
@@ -78,7 +78,8 @@ class Spool:
                 until = min(stop, start + size - len(batch))
                 part = events.cut(start - chunk.first, until - chunk.first)
                 batch.extend(part)
-                start, text = start + len(part), text + chunk.text_size * len(part) // len(events)
+                start += len(part)
+                text += (chunk.packed_size + chunk.text_size) * len(part) // len(events)
                 if len(batch) == size or start == stop or text > _MOST_TEXT:
                     yield batch
                     batch, text = Events(), 0

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from market_graph.errors import MarketGraphError
+from market_graph.read.blocks import StrPath
 from market_graph.reports.engine import Engine
-from market_graph.write.output import StrPath, output
+from market_graph.write.output import output
 from market_graph.write.spreadsheet import FORMULA_STARTS
 
 Format = Literal["pipe", "csv", "json", "jsonl", "parquet"]

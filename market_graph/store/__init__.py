@@ -1,6 +1,7 @@
 """Where events and flags are kept: Neo4j, a file, or memory."""
 
 import os
+import re
 from typing import TYPE_CHECKING
 
 from market_graph.errors import StoreError
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
 DEFAULT_STORE = "market-graph.db"
 IN_MEMORY = "networkx"
 
+# Mistyped addresses too, which must not become files of that name.
+_SERVER = re.compile(r"://|^(neo4j|bolt)(\+\w+)?:|^[\w.-]+:[0-9]+$", re.IGNORECASE)
+
 
 def open_store(where: str | os.PathLike[str], *, create: bool = False) -> "Store":
     """Open a Neo4j URI, a file path or `networkx`. Each store is imported only if it is used."""
@@ -18,7 +22,7 @@ def open_store(where: str | os.PathLike[str], *, create: bool = False) -> "Store
         from market_graph.store.in_memory import InMemoryStore
 
         return InMemoryStore()
-    if isinstance(where, str) and "://" in where:
+    if isinstance(where, str) and _SERVER.search(where):
         from market_graph.store.neo4j import Neo4jStore
 
         return Neo4jStore(where, create=create)

@@ -5,7 +5,7 @@ changes, so a batch can be judged at any time after it was appended, and by anyo
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
@@ -20,6 +20,12 @@ LAST = 1 << 62
 """Beyond any sequence number."""
 
 Pair = tuple[str, str]
+OnWritten = Callable[[int], object]
+"""Told how many of a batch's events are written, by a store that takes long over one."""
+
+
+def unreported(written: int) -> None:
+    """The default: nobody is told."""
 
 
 class Counts(NamedTuple):
@@ -34,10 +40,12 @@ class Store(ABC):
 
     name: str
     batch_size = 50_000
+    log_batch_size = 50_000  # for a whole log, where no sender waits for an answer
 
-    def fitting(self, batch_size: int | None) -> int:
+    def fitting(self, batch_size: int | None, *, whole_log: bool = False) -> int:
         """The wanted batch size, but no more than this store takes."""
-        return min(batch_size or self.batch_size, self.batch_size)
+        most = self.log_batch_size if whole_log else self.batch_size
+        return min(batch_size or most, most)
 
     # Writing
 
@@ -50,7 +58,7 @@ class Store(ABC):
         return self.transaction()
 
     @abstractmethod
-    def append(self, batch: Batch) -> None:
+    def append(self, batch: Batch, on_written: OnWritten = unreported) -> None:
         """Add the next batch, whole or not at all. Raises `OutOfTurn` if it is not the next."""
 
     @abstractmethod

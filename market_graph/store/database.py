@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from market_graph.errors import StoreError
+from market_graph.errors import NoStoreError, StoreError
 from market_graph.store.batch import FORMAT, check_format
 
 _APPLICATION = int.from_bytes(b"MktG")
@@ -36,16 +36,22 @@ _NOT_OURS = "is not a market-graph store"
 class Database:
     def __init__(self, path: str | os.PathLike[str], create: bool) -> None:
         self.name = os.fspath(path)
-        file = Path(path).resolve()
+        file = Path(os.path.realpath(path))
         if file.is_dir():
             raise StoreError(f"{path}: is a folder; a store is a file or a Neo4j URI")
-        if not create and not file.exists():
-            raise self._missing()
-        # SQLite reads a write-ahead database by way of files beside it, unless it cannot change.
-        frozen = not os.access(file.parent, os.W_OK) and not Path(f"{file}-wal").exists()
+        if not file.exists():
+            if not create:
+                raise self._missing()
+            if not os.access(file.parent, os.W_OK):
+                raise StoreError(f"{path}: cannot be created: its folder is missing or read-only")
+        # SQLite shares a database by way of files beside it. If someone who may only read made
+        # them, the owner could no longer write, so such a reader takes an idle file as it stands.
+        read_only = file.exists() and not all(os.access(p, os.W_OK) for p in (file, file.parent))
+        frozen = read_only and not Path(f"{file}-wal").exists()
+        self._file, self._frozen_at = file, file.stat().st_mtime_ns if frozen else None
         with self._faults():
             self._db = sqlite3.connect(
-                f"{file.as_uri()}?immutable={int(frozen and file.exists())}",
+                f"{file.as_uri()}?immutable={int(frozen)}",
                 uri=True,
                 timeout=0.1,
                 isolation_level=None,
@@ -108,8 +114,8 @@ class Database:
     def _pragma(self, name: str) -> int:
         return int(self.run(f"PRAGMA {name}")[0][0])
 
-    def _missing(self) -> StoreError:
-        return StoreError(
+    def _missing(self) -> NoStoreError:
+        return NoStoreError(
             f"{self.name}: no such store; check the folder and --store, or ingest history first"
         )
 
@@ -117,6 +123,8 @@ class Database:
     def _faults(self) -> Iterator[None]:
         try:
             yield
+            if self._frozen_at and self._frozen_at != self._file.stat().st_mtime_ns:
+                raise StoreError(f"{self.name}: was written while being read; run this again")
         except sqlite3.DatabaseError as error:
             foreign = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_NOTADB
             raise StoreError(f"{self.name}: {_NOT_OURS if foreign else error}") from error

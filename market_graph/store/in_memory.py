@@ -10,7 +10,7 @@ from market_graph.events import BEFRIEND, PURCHASE, Event, Events
 from market_graph.flag import Flag, Purchase
 from market_graph.judge.verdicts import Windows
 from market_graph.settings import Settings
-from market_graph.store.base import LAST, Counts, Pair, Store
+from market_graph.store.base import LAST, Counts, OnWritten, Pair, Store, unreported
 from market_graph.store.batch import Batch, Head
 
 
@@ -27,7 +27,7 @@ class InMemoryStore(Store):
         self._events: list[Event] = []
         self._rewind()
 
-    def append(self, batch: Batch) -> None:
+    def append(self, batch: Batch, on_written: OnWritten = unreported) -> None:
         self._head = self._head.after(batch)
         self._batches.append(batch)
         self._events += batch.events.rows()

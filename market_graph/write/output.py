@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from market_graph.errors import MarketGraphError
-
-StrPath = str | os.PathLike[str]
+from market_graph.read.blocks import StrPath
 
 
 def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from market_graph.errors import BadLine, stop
-from market_graph.write.output import StrPath, Writer, output
+from market_graph.read.blocks import StrPath
+from market_graph.write.output import Writer, output
 
 
 class Rejects:

@@ -62,7 +62,10 @@ def test_only_history_or_create_makes_a_store():
     assert "no such store" in fails("detect", "stream.json")
     assert "no such store" in fails("status")
     assert "No such file" in fails("ingest", "nothing.json")
-    assert not os.path.exists("market-graph.db")
+    assert "broken JSON" in fails("ingest", "-", stdin=b"oops")
+    assert "folder does not exist" in fails("detect", "stream.json", "--create", "-o", "no/out")
+    assert "URI is" in fails("ingest", "batch.json", "--store", "localhost:7687")
+    assert sorted(os.listdir()) == ["batch.json", "stream.json"]
     assert "--degree and --tracked" in fails("detect", "stream.json", "--create")
     market_graph("detect", "stream.json", "--create", "--degree", 1, "--tracked", 2)
 
@@ -144,6 +147,19 @@ def test_a_closed_pipe():
     os.close(writer)
     (line,) = process.communicate()[1].splitlines()
     assert (process.returncode, b"Broken pipe" in line) == (1, True)
+
+
+@pytest.mark.parametrize("closed", [">&-", "<&-"])
+def test_a_closed_stream(closed):
+    script = ["sh", "-c", f'exec "$@" {closed}', "sh", *COMMAND, "run", "batch.json", "-", "-"]
+    done = subprocess.run(script, input=FLAG, capture_output=True)
+    assert (done.returncode, done.stderr.count(b"\n")) == (1, 1)
+
+
+def test_a_stored_logs_rejects_are_kept_when_a_later_log_fails(tmp_path):
+    write(tmp_path / "dirty.json", [purchase("1", 1), "oops"])
+    fails("ingest", "dirty.json", "-", "--rejects", "bad.json", stdin=b"a,b\n")
+    assert json.loads((tmp_path / "bad.json").read_text())["text"] == "oops"
 
 
 def test_ctrl_c():

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from contextlib import nullcontext
 
 import pytest
 
@@ -12,6 +13,7 @@ from market_graph.pipeline.commit import commit, judge, settle
 from market_graph.settings import Parameters, Settings
 from market_graph.store import open_store
 from market_graph.store.batch import Batch, Head, OutOfTurn, Place
+from market_graph.store.neo4j import append
 from tests.core.logs import befriend, day, purchase, read, unfriend, wild
 
 SETTINGS = Settings(2, 5)
@@ -140,6 +142,33 @@ def test_a_batch_left_unjudged_on_neo4j_is_judged_by_the_next_writer(neo4j_uri):
     assert not settle(alive).unjudged
     assert list(alive.flags()) == put(open_store("networkx"), day(0), SETTINGS).flags != []
     alive.close()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_long_batch_goes_into_neo4j_in_parts_and_survives_its_writer(
+    neo4j_uri, seed, monkeypatch
+):
+    monkeypatch.setattr(append, "SHORT", 20)
+    monkeypatch.setattr(append, "PART", 17)
+    rng, model, store = random.Random(seed), open_store("networkx"), open_store(neo4j_uri)
+    lines = list(wild(rng, 400, rng.choice([3, 20])))
+
+    def die(written):
+        if written > 20 * seed:
+            raise KeyboardInterrupt
+
+    assert put(store, lines[:150], SETTINGS).flags == put(model, lines[:150], SETTINGS).flags
+    with pytest.raises(KeyboardInterrupt):
+        commit(store, lambda head: Batch(read(lines[150:300]), marks={"a": "1"}), die)
+    assert (store.head(), len(list(store.batches()))) == (model.head(), 1)
+    put(model, lines[150:300])
+    with store.turn() if seed % 2 else nullcontext():
+        assert put(store, lines[300:], SETTINGS).flags == put(model, lines[300:], SETTINGS).flags
+    assert (store.counts(), store.marks(["a"])) == (model.counts(), {"a": "1"})
+    everything = (1, read(lines), SETTINGS)
+    replayed = find_flags(1, read(lines), store.fetcher.batch_by_batch(*everything), Rule())
+    assert replayed == judge(model, *everything)
+    store.close()
 
 
 def test_ids_stay_text(store):

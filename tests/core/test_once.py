@@ -77,6 +77,31 @@ def test_joined_in_any_order(shop):
     assert shop.streamed == 360
 
 
+def test_a_join_that_holds_a_stored_log_twice(shop):
+    shop.detect(MONDAY[:118])
+    shop.detect(MONDAY)
+    shop.detect(MONDAY[:118] + MONDAY + MONDAY + TUESDAY)
+    assert shop.streamed == 240
+
+
+def test_a_short_addition_is_known_wherever_it_stands(shop):
+    for lines in (MONDAY[:119], TUESDAY, MONDAY, MONDAY[:119] + TUESDAY + MONDAY[119:]):
+        shop.detect(lines)
+    assert shop.streamed == 240
+
+
+@pytest.mark.parametrize(("stored", "edited"), [(14, 7), (4, 3)])
+def test_a_short_log_that_was_edited_and_has_grown_is_refused(shop, stored, edited):
+    shop.detect(MONDAY[:stored])
+    with pytest.raises(RepeatError, match=f"at line {edited + 1};"):
+        shop.detect([*MONDAY[:edited], purchase("1", 1), *MONDAY[edited + 1 :]])
+
+
+def test_options_win_over_the_store_in_the_middle_of_a_log(shop):
+    shop.detect([*MONDAY, parameters(1, 5), *TUESDAY], degree=1)
+    assert shop.summary.settings[:2] == (1, 5)
+
+
 def test_equal_lines_in_one_log_are_separate_purchases(shop):
     line = purchase("1", 5, 90_000)
     shop.detect([line] * 10)
@@ -90,7 +115,7 @@ def test_equal_lines_in_one_log_are_separate_purchases(shop):
         MONDAY[:3] + TUESDAY,
         MONDAY[-3:] + TUESDAY,
         TUESDAY + MONDAY[:2],
-        TUESDAY[:50] + MONDAY[5:120:20] + TUESDAY[50:],
+        MONDAY[5:9] + TUESDAY[:50] + MONDAY[60:64] + TUESDAY[50:],
     ],
     ids=range(4),
 )
@@ -173,9 +198,10 @@ def test_run_resumes_its_own_logs_and_refuses_any_other(where, tmp_path):
     batch, stream = write(tmp_path / "b.json", HISTORY), tmp_path / "s.json"
     assert run(batch, write(stream, day(0)[:40]), store=where).already_stored == 0
     summary = run(batch, write(stream, day(0)), store=where)
+    run(batch, stream, store=where, degree=1)
     assert (summary.already_stored, summary.flags) == (160, run(batch, stream).flags)
     for history, lines in [(HISTORY, MONDAY), (HISTORY, day(0)[:40]), (HISTORY + day(0), [])]:
         with pytest.raises(StoreError, match="holds other events"):
             run(write(batch, history), write(stream, lines), store=where)
     with Market(where) as market:
-        assert market.store.head().events == 240
+        assert market.store.head()[1:4] == (240, 0, 2)

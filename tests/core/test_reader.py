@@ -164,7 +164,7 @@ def test_timestamps_agree_with_the_calendar(local, offset):
         (parameters(0, 5), "D (degree) must be at least 1"),
         (parameters(2, 1), "T (tracked) must be at least 2"),
         (parameters(2.5, 5), "not a whole number"),
-        (parameters(3, 5), "gives D=3, T=5, but D=2, T=5 came first"),
+        (parameters(3, 5), "gives D=3, T=5, but D=2, T=5 is in force"),
         (parameters(1001, 5), "limit of 1,000"),
         (parameters(2, 1_000_001), "limit of 1,000,000"),
         (purchase("7", "100000000000000.0001"), "limit of 10^14"),
@@ -193,8 +193,9 @@ def test_a_bad_line_is_named_and_costs_no_other(tmp_path, line, cause):
         (f"[\n{GOOD},\n{GOOD}\n]\n".encode(), "one JSON array"),
         (json.dumps(json.loads(GOOD), indent=2).encode(), "indented JSON"),
         (gzip.compress(LOG), "gzip"),
+        (LOG.replace(b"\n", b"\r"), "CR alone"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_file_of_another_kind_stops_even_a_run_that_keeps_bad_lines(tmp_path, content, kind):
     (tmp_path / "log.json").write_bytes(content)

@@ -1,11 +1,12 @@
-"""What a batch changes in the graph, as rows for the statements of append.cypher."""
+"""What events change in the graph, as rows for the statements of append.cypher."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from neo4j import ManagedTransaction
 
-from market_graph.events import BEFRIEND, PURCHASE
+from market_graph.events import BEFRIEND, PURCHASE, Event
 from market_graph.store.base import Pair
 from market_graph.store.batch import Batch
 from market_graph.store.neo4j.connection import run
@@ -36,10 +37,10 @@ def ordered(one: str, other: str) -> Pair:
 
 
 class Changes:
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, events: Iterable[tuple[int, Event]]) -> None:
         self._purchases: defaultdict[str, list[tuple[int, ...]]] = defaultdict(list)
         self._pairs: defaultdict[Pair, list[_FriendEvent]] = defaultdict(list)
-        for seq, (kind, micros, user, other, units) in enumerate(batch.events.rows(), batch.first):
+        for seq, (kind, micros, user, other, units) in events:
             if kind == PURCHASE:
                 self._purchases[user].append((*timestamp(micros), seq, units))
             else:
@@ -92,3 +93,19 @@ class Changes:
             name = "add_strangers" if stored is None else "repeat_events"
             rows[name].append((*pair, *timestamp(decided)))
         return stale
+
+
+def in_parts(batch: Batch, size: int) -> Iterator[Changes]:
+    """A batch's changes by pair and then by buyer, `size` events at a time.
+
+    Neo4j pays for each user that a transaction touches, and this way few touch the same one.
+    """
+    keys = [
+        f"1{user}" if kind == PURCHASE else "0{}\0{}".format(*ordered(user, other))
+        for kind, _, user, other, _ in batch.events.rows()
+    ]
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    for start in range(0, len(order), size):
+        yield Changes(
+            (batch.first + at, batch.events.row(at)) for at in order[start : start + size]
+        )

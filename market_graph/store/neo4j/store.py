@@ -1,22 +1,19 @@
 """Friendships are relationships and purchases are nodes. Beside them, each batch is a node."""
 
-import secrets
-import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager, contextmanager
+from typing import TypeVar
 
-from neo4j import ManagedTransaction
-
-from market_graph.errors import BadLine, StoreError
+from market_graph.errors import BadLine, NoStoreError
 from market_graph.events import Events
 from market_graph.flag import Flag, Purchase
 from market_graph.judge.verdicts import Windows
 from market_graph.settings import Settings
-from market_graph.store.base import LAST, Counts, Pair, Store
-from market_graph.store.batch import FORMAT, Batch, Head, check_format, stored_batch
-from market_graph.store.neo4j.changes import Changes, ordered
-from market_graph.store.neo4j.connection import Connection, run
+from market_graph.store.base import LAST, Counts, OnWritten, Pair, Store, unreported
+from market_graph.store.batch import FORMAT, Batch, Head, check_format
+from market_graph.store.neo4j.append import SHORT, append, batch_of, finish_staged, head_of
+from market_graph.store.neo4j.changes import ordered
+from market_graph.store.neo4j.connection import Connection
 from market_graph.store.neo4j.queries import query, timestamp
 from market_graph.store.neo4j.windows import WindowFetcher
 
@@ -27,7 +24,8 @@ _PAGE = 1_000
 
 
 class Neo4jStore(Store):
-    batch_size = 25_000  # fits a 512 MB heap with room to spare
+    batch_size = SHORT
+    log_batch_size = 500_000
 
     def __init__(self, uri: str, *, create: bool = False) -> None:
         self._neo4j = Connection(uri)
@@ -46,20 +44,14 @@ class Neo4jStore(Store):
     def transaction(self) -> AbstractContextManager[object]:
         return self._neo4j.turn(_BATCH_TURN)
 
-    def turn(self) -> AbstractContextManager[object]:
-        return self._neo4j.turn(None)
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with self._neo4j.turn(None):
+            finish_staged(self._neo4j)
+            yield
 
-    def append(self, batch: Batch) -> None:
-        changes, node = Changes(batch), _batch_node(batch)
-
-        def work(transaction: ManagedTransaction) -> None:
-            properties, writer = run(transaction, "lock_head", number=batch.number)[0]
-            if writer != node["writer"]:  # or else a commit of unknown outcome did succeed
-                head = self._head_of(properties).after(batch)._asdict()
-                node["staleSeqs"] = changes.write(transaction)
-                run(transaction, "add_batch", head=head, batch=node, marks=[*batch.marks.items()])
-
-        self._neo4j.write(work)
+    def append(self, batch: Batch, on_written: OnWritten = unreported) -> None:
+        append(self._neo4j, batch, on_written)
 
     def record(self, batch: Batch, flags: Sequence[Flag]) -> bool:
         rows = [_flag_row(flag) for flag in flags]
@@ -69,18 +61,22 @@ class Neo4jStore(Store):
         return first
 
     def reset(self) -> None:
-        with self.turn():
+        with self._neo4j.turn(None):
             self._neo4j.write_one("begin_reset", head=Head()._asdict())
             for step in ("delete_relationships", "delete_nodes", "delete_batches", "end_reset"):
                 self._neo4j.run_alone(step)
 
     def head(self) -> Head:
-        return self._head_of(self._neo4j.write_one("head")[0][0])
+        properties = self._neo4j.write_one("head")[0][0]
+        if properties["epoch"] != self._epoch:  # there has been a reset
+            self._epoch = properties["epoch"]
+            self.fetcher.forget()
+        return head_of(self.name, properties)
 
     def batches(self, start: int = 1) -> Iterator[Batch]:
         limit = 1
         while rows := self._neo4j.read("batches", start=start, limit=limit):
-            yield from map(_stored, rows)
+            yield from map(batch_of, rows)
             start, small = rows[-1][0] + 1, sum(len(row[3]) for row in rows) < 1 << 20
             limit = min(2 * limit, 128) if small else max(limit // 2, 1)
 
@@ -147,17 +143,9 @@ class Neo4jStore(Store):
                 self._neo4j.run_alone("await_index", index=statement.split()[2])
             self._neo4j.write_one("create", head=Head()._asdict(), format=FORMAT)
         else:
-            raise StoreError(
+            raise NoStoreError(
                 f"{self.name}: no store in this database; check --store, or ingest history first"
             )
-
-    def _head_of(self, properties: dict[str, Any]) -> Head:
-        if properties.get("resetting"):
-            raise StoreError(f"{self.name}: a reset has not finished; run `market-graph reset`")
-        if properties["epoch"] != self._epoch:
-            self._epoch = properties["epoch"]
-            self.fetcher.forget()
-        return Head(**{key: properties[key] for key in Head._fields if key in properties})
 
     def _numbered(self, rows: Iterable[Sequence[int]]) -> Iterator[Batch]:
         """The batches with these numbers, which often come in runs."""
@@ -185,34 +173,6 @@ def _steady(read: Callable[[], T]) -> T:
     while (again := read()) != answer:
         answer = again
     return answer
-
-
-def _batch_node(batch: Batch) -> dict[str, object]:
-    earliest, latest = batch.events.period()
-    return {
-        "number": batch.number,
-        "firstSeq": batch.first,
-        "lastSeq": batch.last,
-        "earliestMicros": earliest,
-        "latestMicros": latest,
-        "log": batch.place and batch.place.log,
-        "rejects": len(batch.rejects) or None,
-        "degree": batch.settings and batch.settings.degree,
-        "tracked": batch.settings and batch.settings.tracked,
-        "details": batch.details(),
-        "events": batch.events.pack(),
-        # Until the batch is judged, for whoever has to finish it.
-        "lines": batch.settings and zlib.compress(b"\n".join(batch.events.lines), 1),
-        "writer": secrets.token_hex(8),
-    }
-
-
-def _stored(row: Sequence[Any]) -> Batch:
-    number, first, details, events, lines = row
-    batch = stored_batch(number, first, details, events)
-    if lines and batch.events:
-        batch.events.lines = zlib.decompress(lines).split(b"\n")
-    return batch
 
 
 def _flag_row(flag: Flag) -> dict[str, object]:
