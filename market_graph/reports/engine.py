@@ -19,10 +19,13 @@ Values = dict[str, object]
 
 _SIZE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([MG])(i?)B?", re.IGNORECASE)
 _MEMORY_PER_THREAD = 64_000_000
+_SETTINGS = """
+SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar_print = false; SET enable_progress_bar = true;
+"""
 
 
 class Engine:
-    def __init__(self, folder: Path, memory: str, on_progress: OnProgress) -> None:
+    def __init__(self, folder: Path, memory: str, schema: str, on_progress: OnProgress) -> None:
         limit = _bytes(memory)
         self.folder = folder
         self.on_progress = on_progress
@@ -39,13 +42,12 @@ class Engine:
                 "threads": min(os.cpu_count() or 1, limit // _MEMORY_PER_THREAD),
             }
         )
-        self._database.execute(
-            "SET GLOBAL TimeZone = 'UTC';"
-            "SET enable_progress_bar_print = false; SET enable_progress_bar = true"
-        )
+        # Not waited for, so that the caller can look at its input meanwhile.
+        self._ready = self._worker.submit(self._database.execute, _SETTINGS + schema)
 
     def run(self, query: str, values: Values | None = None, task: str = "computing") -> list[Row]:
         """Run a query to its end, reporting its progress, and ready for Ctrl-C meanwhile."""
+        self._ready.result()
         running = self._worker.submit(lambda: self._database.execute(query, values).fetchall())
         while wait([running], timeout=0.1).not_done:
             self.on_progress(task, max(0, int(self._database.query_progress())), 100)
@@ -53,6 +55,7 @@ class Engine:
 
     def rows(self, query: str, values: Values | None = None) -> Iterator[Row]:
         """The rows of a query, of which only a few are in memory at a time."""
+        self._ready.result()
         cursor = self._database.cursor()
         cursor.execute("SET enable_progress_bar = false").execute(query, values)
         while rows := cursor.fetchmany(2048):
@@ -65,10 +68,10 @@ class Engine:
 
 
 @contextmanager
-def open_engine(memory: str, on_progress: OnProgress) -> Iterator[Engine]:
+def open_engine(memory: str, schema: str, on_progress: OnProgress) -> Iterator[Engine]:
     """The scratch folder is removed however the block ends."""
     with TemporaryDirectory(prefix="market-graph-") as folder:
-        engine = Engine(Path(folder), memory, on_progress)
+        engine = Engine(Path(folder), memory, schema, on_progress)
         try:
             yield engine
         except duckdb.OutOfMemoryException as error:

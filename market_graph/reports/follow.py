@@ -136,6 +136,5 @@ def follow_visits(
     An hour closes once event time has passed its end by an hour plus `lateness`.
     """
     check_input(path)
-    with open_engine(memory, unwatched) as engine:
-        engine.run(MACROS + SCHEMA + _TABLES)
+    with open_engine(memory, MACROS + SCHEMA + _TABLES, unwatched) as engine:
         yield LiveHours(engine, path, lateness, on_bad_line, stopping)

@@ -134,8 +134,7 @@ def read_sessions(
     with read_sessions("ticks.csv", memory="128MB") as sessions:
         sessions.averages("strict").write("averages.csv", "csv")
     """
-    with open_engine(memory, on_progress) as engine:
-        engine.run(MACROS + SCHEMA)
+    with open_engine(memory, MACROS + SCHEMA, on_progress) as engine:
         content = blocks(path, on_progress)
         first = next(content, b"")
         grammar = tick_grammar(find_dialect(first))

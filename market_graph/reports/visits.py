@@ -22,9 +22,14 @@ MEMORY = "300MB"
 
 _RULE = """
 CREATE OR REPLACE TABLE visits AS
+WITH suspects AS (  -- repeats are rare, so only these are sorted
+    SELECT hash(visit) FROM {messages} WHERE creates GROUP BY ALL HAVING count(*) > 1
+), repeats AS (
+    SELECT rowid FROM {messages} WHERE creates AND hash(visit) IN (FROM suspects)
+    QUALIFY row_number() OVER (PARTITION BY visit ORDER BY time, document, reader) > 1
+)
 SELECT visit, document, reader, time AS created
-FROM {messages} WHERE creates
-QUALIFY row_number() OVER (PARTITION BY visit ORDER BY time, document, reader) = 1;
+FROM {messages} WHERE creates AND rowid NOT IN (FROM repeats);
 
 CREATE OR REPLACE TABLE outcomes AS
 WITH updates AS (
@@ -121,8 +126,7 @@ def read_visits(
     logs = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     for log in logs:
         check_input(log)
-    with open_engine(memory, on_progress) as engine:
-        engine.run(MACROS + SCHEMA)
+    with open_engine(memory, MACROS + SCHEMA, on_progress) as engine:
         for log in logs:
             Loader(engine, MESSAGES, log, on_bad_line).load_all(blocks(log, on_progress))
         yield Hours(engine, MESSAGES.table)
