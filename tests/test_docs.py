@@ -1,0 +1,66 @@
+"""The manual's examples run, its links lead somewhere, and it leaves out no command or option."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from market_graph.cli import COMMANDS, build_app
+from tests.commands import environment, market_graph
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "".join(page.read_text() for page in PAGES)
+CLI = typer.main.get_command(build_app()).commands
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "(?:sh|python)")], ids=lambda p: p.name
+)
+def test_examples_run(page, tmp_path):
+    """Blocks marked `bash` need a server or never end, and so does Python that calls `serve`."""
+    shutil.copytree(ROOT / "docs" / "example", tmp_path / "docs" / "example")
+    env = environment(PATH=f"{Path(sys.executable).parent}:{environment()['PATH']}")
+    scripts = [["bash", "-euo", "pipefail", "-c", "".join(blocks(page, "sh"))]]
+    scripts += [
+        [sys.executable, "-c", code] for code in blocks(page, "python") if ".serve(" not in code
+    ]
+    for script in scripts:
+        done = subprocess.run(script, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+
+def test_the_readme_shows_the_true_flags():
+    example = [f"docs/example/{name}_log.json" for name in ("batch", "stream")]
+    assert market_graph("run", *example, "-", cwd=ROOT).stdout.decode() in blocks(PAGES[0], "text")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_command_can_be_loaded_alone():
+    assert list(CLI) == [name for names in COMMANDS.values() for name in names]
+
+
+@pytest.mark.parametrize("name", CLI)
+def test_a_command_is_documented_with_all_its_options(name):
+    assert f"`{name}`" in (ROOT / "docs" / "commands.md").read_text()
+    assert f"market-graph {name}" in MANUAL
+    assert f"market-graph {name}" in CLI[name].help
+    options = [param.opts[0] for param in CLI[name].params if param.opts[0].startswith("--")]
+    assert [option for option in options if option not in MANUAL] == []
