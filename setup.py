@@ -27,5 +27,6 @@ setup(
     packages=[*find_packages(include=["market_graph*"]), "market_graph.cypher"],
     package_dir={"market_graph.cypher": "cypher"},
     package_data={"": ["py.typed", "*.cypher", "browser/*", "templates/*"]},
+    include_package_data=False,
     ext_modules=extensions,
 )
