@@ -8,11 +8,11 @@ searching from that user towards the rings already marked.
 from typing import Final
 
 from librt.vecs import extend, vec
-from mypy_extensions import i32, i64
+from mypy_extensions import i32, i64, u8
 
 from market_graph.engine.friendships import Friendships
 
-_LAST_STAMP: Final = (1 << 31) - 1
+_LAST_STAMP: Final = 255  # a byte a user keeps the stamps in cache
 _LIST_COST: Final = 8  # of reaching a list of friends, in friends read
 
 
@@ -21,19 +21,20 @@ class Search:
 
     def __init__(self, friendships: Friendships) -> None:
         self._friendships = friendships
-        self.stamps = vec[i32]()
-        self.stamp: i32 = 0
+        self.stamps = vec[u8]()
+        self.stamp: u8 = 0
         self.found = vec[i32]([0])  # nearest first, with one cell to spare
         self.size: i64 = 0
         self.ring: i64 = 0  # where the outermost ring starts in `found`
 
     def make_room(self, users: i64) -> None:
-        more = vec[i32]([0] * (users - len(self.stamps)))
-        self.stamps, self.found = extend(self.stamps, more), extend(self.found, more)
+        more = users - len(self.stamps)
+        self.stamps = extend(self.stamps, vec[u8]([0] * more))
+        self.found = extend(self.found, vec[i32]([0] * more))
 
     def start(self, user: i64) -> None:
         if self.stamp == _LAST_STAMP:
-            self.stamps, self.stamp = vec[i32]([0] * len(self.stamps)), 0
+            self.stamps, self.stamp = vec[u8](bytes(int(len(self.stamps)))), 0
         self.stamp += 1
         self.stamps[user], self.found[0] = self.stamp, i32(user)
         self.size, self.ring = 1, 0

@@ -21,6 +21,7 @@ from market_graph.judge.bound import Bound
 # What a merge costs for each member and for each purchase, in steps of a walk.
 _MEMBER_COST: Final = 8
 _PURCHASE_COST: Final = 40
+_SPARSE: Final = 8  # users for each member
 _LONG: Final = 200  # the T from which gathering is considered
 
 
@@ -88,7 +89,9 @@ class Window:
         heap.start(purchases.arrivals)
         end = at = purchases.count()
         while at > 0:
-            stop = max(end - _merge_cost(network.reach, self._size + wanted), 0)
+            # Each find earns more steps, since a merge would have to start from nothing.
+            earned = self._size * network.reach // 2
+            stop = max(end - earned - _merge_cost(network.reach, self._size + wanted), 0)
             if at <= stop:
                 return False
             at = self._meet_members(at, stop)
@@ -117,10 +120,14 @@ class Window:
             at -= 1
             user, met[count] = buyers[at], at
             count += i64(user != buyer and (stamps[i64(user)] == stamp or network.holds(i64(user))))
+        sparse = _SPARSE * network.reach < len(stamps)
         while at > stop and count < len(met):
             at -= 1
+            # Where members are common, a branch on each would be mispredicted.
+            while sparse and at > stop and stamps[i64(buyers[at])] != stamp:
+                at -= 1
             user, met[count] = buyers[at], at
-            count += i64(stamps[i64(user)] == stamp) - i64(user == buyer)  # with no branch
+            count += i64(stamps[i64(user)] == stamp) - i64(user == buyer)
         self._met_count = count
         return at
 
