@@ -34,7 +34,7 @@ class Search:
 
     def start(self, user: i64) -> None:
         if self.stamp == _LAST_STAMP:
-            self.stamps, self.stamp = vec[u8](bytes(int(len(self.stamps)))), 0
+            self.stamps, self.stamp = vec[u8](bytes(len(self.stamps))), 0
         self.stamp += 1
         self.stamps[user], self.found[0] = self.stamp, i32(user)
         self.size, self.ring = 1, 0
