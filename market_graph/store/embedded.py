@@ -141,9 +141,8 @@ class EmbeddedStore(Store):
         if self._applied > target or epoch != self._epoch or not self._engine.serves(tracked):
             self._engine, self._applied, self._epoch = Engine(), 0, epoch
         if self._applied < target:
-            for batch in self._batches(
-                "first <= ?", target, start=self._number_with(self._applied)
-            ):
+            number = self._number_with(self._applied + 1)
+            for batch in self._batches("first <= ?", target, start=number):
                 start, self._applied = self._applied + 1, LAST
                 wanted = batch.events.cut(start - batch.first, target + 1 - batch.first)
                 self._engine.add(start, wanted)
