@@ -13,7 +13,13 @@ import typer
 from market_graph.cli.options import OverwriteOption, RejectsOption
 from market_graph.cli.terminal import progress_bar, say
 from market_graph.errors import BadLine
-from market_graph.write.output import Writer, check_output, is_stream, output, replacing
+from market_graph.write.output import (
+    Writer,
+    check_output,
+    growing_output,
+    is_stream,
+    output,
+)
 from market_graph.write.rejects import Rejects, keeping_rejects
 from market_graph.write.text import counted
 
@@ -153,7 +159,7 @@ def _follow(
 
     with (
         follow_visits(log, keep, lateness=lateness, memory=memory, stopping=stopped.is_set) as live,
-        _growing(out, log, overwrite) as file,
+        growing_output(out, inputs=[log], overwrite=overwrite) as file,
     ):
         for index, hours in enumerate(live):
             for data in hours.encode(format, header=index == 0):
@@ -163,19 +169,6 @@ def _follow(
         summary += _note(live.late, "late message", "left out")
         summary += _note(live.held, "message", "in open hours, not written")
     say(summary + _kept(bad_lines, kept_in))
-
-
-@contextmanager
-def _growing(out: str, log: str, overwrite: bool) -> Iterator[Writer]:
-    """An output that can be read while it is written. An older file is renamed as usual."""
-    if is_stream(out):
-        with output(out) as stream:
-            yield stream
-    else:
-        with replacing(out, inputs=[log], overwrite=overwrite) as scratch:
-            scratch.touch()
-        with open(out, "ab") as file:
-            yield Writer(file, out)
 
 
 def _duration(text: str) -> timedelta:

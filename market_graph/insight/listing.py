@@ -7,7 +7,7 @@ from fractions import Fraction
 from market_graph.errors import MarketGraphError
 from market_graph.flag import Flag
 from market_graph.insight.lookup import NotFoundError, Record, purchase_record
-from market_graph.read.fields import parse_time
+from market_graph.read.line import read_time
 from market_graph.store.base import LAST, Store
 from market_graph.units import cents_text
 
@@ -69,8 +69,7 @@ def _excess(flag: Flag) -> int:
 
 def _micros(name: str, moment: Moment) -> int:
     text = moment.isoformat() if isinstance(moment, datetime) else moment
-    data = text.strip().encode(errors="replace")
     try:
-        return parse_time(data, 0, len(data), LAST)
+        return read_time(text, LAST)
     except ValueError as error:
         raise MarketGraphError(f'{name} "{text}" {error}') from None

@@ -13,9 +13,6 @@ from market_graph.store import DEFAULT_STORE, open_store
 OnNotice = Callable[[str], object]
 """Called with one line for whoever runs the service: it has started, or something is down."""
 
-MOST_BYTES = 16 << 20
-"""Of lines in one batch."""
-
 ROUNDS = 1.0
 """Seconds between an idle worker's looks for what a dead one left unfinished."""
 

@@ -13,7 +13,7 @@ from market_graph.pipeline.feed import Feed
 from market_graph.pipeline.known import end_of
 from market_graph.pipeline.plan import from_event, plan_log
 from market_graph.pipeline.summary import OnFlags, Summary
-from market_graph.read.blocks import Block, StrPath, source_name
+from market_graph.read.blocks import MOST_BYTES, Block, StrPath, source_name
 from market_graph.read.follow import follow, is_pipe
 from market_graph.read.reader import Reader
 from market_graph.read.spool import Spool
@@ -21,7 +21,6 @@ from market_graph.settings import UNSET, Parameters, Rule, Settings
 from market_graph.store.base import Store
 from market_graph.store.batch import Batch, Head, Place
 
-_MOST_BYTES = 16 << 20  # of lines in one batch
 _MOST_REJECTS = 10_000
 
 
@@ -90,7 +89,7 @@ class Tail:
             events.extend(reader.read(block))
             size += len(block)
             full = len(events) >= self.batch_size or len(self._bad) >= _MOST_REJECTS
-            if not block or full or size >= _MOST_BYTES:
+            if not block or full or size >= MOST_BYTES:
                 for start in range(0, len(events), self.batch_size):
                     self._commit(events.cut(start, start + self.batch_size), self._settings(reader))
                 self._commit(Events(), None)

@@ -16,6 +16,7 @@ from market_graph.progress import OnProgress, unwatched
 StrPath = str | os.PathLike[str]
 
 MAX_LINE = 1 << 20
+MOST_BYTES = 16 << 20  # of lines in one batch, from any source
 BLOCK_SIZE = 1 << 18  # small enough to stay in the processor's cache while it is scanned
 
 

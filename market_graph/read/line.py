@@ -35,7 +35,7 @@ def parse_line(line: bytes, horizon: int) -> Event | Parameters:
     if name.strip().lower() not in KINDS:
         raise ValueError(f"event_type {_shown(name)} is not purchase, befriend or unfriend")
     kind = KINDS.index(name.strip().lower())
-    micros = _parsed(fields, "timestamp", lambda text: _time(text, horizon))
+    micros = _parsed(fields, "timestamp", lambda text: read_time(text, horizon))
     if kind == PURCHASE:
         return Event(kind, micros, _id(fields, "id"), "", _parsed(fields, "amount", read_amount))
     return Event(kind, micros, _id(fields, "id1"), _id(fields, "id2"), 0)
@@ -52,7 +52,7 @@ def read_amount(text: str) -> int:
     return units
 
 
-def _time(text: str, horizon: int) -> int:
+def read_time(text: str, horizon: int) -> int:
     data = text.strip().encode(errors="replace")
     return parse_time(data, 0, len(data), horizon)
 

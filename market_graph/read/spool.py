@@ -12,10 +12,10 @@ from typing import NamedTuple, Self
 
 from market_graph.errors import MarketGraphError
 from market_graph.events import Events, unpack
+from market_graph.read.blocks import MOST_BYTES
 from market_graph.read.reader import Reader
 
 _IN_MEMORY = 32 << 20  # bytes, after which the spool moves to a temporary file
-_MOST_TEXT = 16 << 20  # bytes of lines and ids in one batch
 
 
 class _Chunk(NamedTuple):
@@ -80,7 +80,7 @@ class Spool:
                 batch.extend(part)
                 start += len(part)
                 text += (chunk.packed_size + chunk.text_size) * len(part) // len(events)
-                if len(batch) == size or start == stop or text > _MOST_TEXT:
+                if len(batch) == size or start == stop or text > MOST_BYTES:
                     yield batch
                     batch, text = Events(), 0
             index += 1

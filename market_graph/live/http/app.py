@@ -22,7 +22,8 @@ from market_graph.live.http.guard import Guard
 from market_graph.live.http.intake import Answer, BusyError, Intake, TooLargeError
 from market_graph.live.http.metrics import Metrics
 from market_graph.live.http.questions import questions
-from market_graph.live.worker import MOST_BYTES, Worker
+from market_graph.live.worker import Worker
+from market_graph.read.blocks import MOST_BYTES
 
 _STATUSES = {NotFoundError: 404, TooLargeError: 413, BusyError: 503}
 _ANYWHERE = {

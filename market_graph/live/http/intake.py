@@ -15,8 +15,9 @@ from market_graph.errors import BadLine, MarketGraphError, StoreError
 from market_graph.events import Events
 from market_graph.flag import Flag
 from market_graph.live.http.metrics import Metrics
-from market_graph.live.worker import MOST_BYTES, ROUNDS, Worker, count_lines
+from market_graph.live.worker import ROUNDS, Worker, count_lines
 from market_graph.pipeline.commit import Committed, commit, settle
+from market_graph.read.blocks import MOST_BYTES
 from market_graph.store.batch import Batch, Head
 
 _MOST_WAITING = 16 * MOST_BYTES

@@ -11,7 +11,8 @@ from operator import itemgetter
 from confluent_kafka import Message
 
 from market_graph.live.kafka.messages import timestamps
-from market_graph.live.worker import MOST_BYTES, count_lines
+from market_graph.live.worker import count_lines
+from market_graph.read.blocks import MOST_BYTES
 
 _OVERHEAD = 200  # bytes that a message takes in memory beside its value
 
