@@ -95,6 +95,9 @@ class Events:
             found += i64(each == kind)
         return found
 
+    def places_of(self, kind: i64) -> list[int]:
+        return [index for index in range(len(self.kinds)) if self.kinds[index] == kind]
+
     def ids_in(self, kind: i64) -> set[str]:
         """Everyone named in events of one kind."""
         ids = set()

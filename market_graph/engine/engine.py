@@ -17,7 +17,6 @@ from market_graph.judge.bound import Bound, bound_for
 from market_graph.settings import Rule, Settings
 
 _AHEAD: Final = 256  # events whose users are fetched from memory together
-_BEFORE_ALL: Final = -(1 << 60)
 
 
 class Engine:
@@ -43,12 +42,12 @@ class Engine:
             self._apply(events, users, at, first + at)
 
     def add_past_friends(self, id: str, friends: list[str]) -> None:
-        """Add friendships from before any event: a pair's events, if it has had any, decide."""
+        """Add the friendships that a user has now."""
         user = self._users.add(id)
         others = [self._users.add(friend) for friend in friends]
         self._make_room()
         for other in others:
-            self._friendships.change(user, other, _BEFORE_ALL, True)
+            self._friendships.put(user, other, True)
 
     def add_past_purchases(self, id: str, purchases: list[list[int]]) -> None:
         """Add a buyer's purchases, latest first, each as sequence number, timestamp and amount."""
@@ -56,6 +55,15 @@ class Engine:
         self._make_room()
         for arrival, time, amount in reversed(purchases):
             self._purchases.add(user, time, amount, arrival)
+
+    def forget_friend_events(self) -> None:
+        """Keep only who is friends. The caller must weed out stale friend events from then on."""
+        self._friendships.forget_times()
+
+    def keep_latest(self, purchases: int) -> None:
+        """Keep about so many. From then on, a window of fewer than T purchases may lack some."""
+        self._purchases = self._purchases.latest(purchases)
+        self._window = Window(self._network, self._purchases)
 
     def replay(
         self, first: int, events: Events, settings: Settings

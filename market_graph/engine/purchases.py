@@ -10,21 +10,26 @@ from market_graph.engine.heap import Heap
 NONE: Final = -1
 UNSORTED: Final = 1 << 62
 
+_SAMPLE: Final = 1_000  # purchases that decide where a log is cut
+
 
 class Purchases:
     """A purchase is its index in the log."""
 
-    def __init__(self) -> None:
+    def __init__(self, capacity: i64 = 0) -> None:
         self.reach: i64 = 1 << 62  # how far back a chain must go; sorting one cuts it there
-        self.buyers = vec[i32]()
-        self.times = vec[i64]()
-        self.amounts = vec[i64]()
-        self.arrivals = vec[i64]()
-        self.earlier = vec[i32]()  # the next purchase in the buyer's chain
-        self.late = vec[bool]()  # whether a purchase before it in the log outranks it
+        self.buyers = vec[i32](capacity=capacity)
+        self.times = vec[i64](capacity=capacity)
+        self.amounts = vec[i64](capacity=capacity)
+        self.arrivals = vec[i64](capacity=capacity)
+        self.earlier = vec[i32](capacity=capacity)  # the next purchase in the buyer's chain
+        self.late = vec[bool](capacity=capacity)  # whether one before it in the log outranks it
         self.in_order = True  # none is late, so the log alone ranks them
         # Two cells a user: the head of their chain, and its timestamp or UNSORTED.
         self.heads = vec[i64]()
+        self.trimmed = False  # whether purchases below the floor are missing
+        self._floor_time: i64 = -UNSORTED
+        self._floor_arrival: i64 = 0
         self._top_time: i64 = -UNSORTED
         self._top_arrival: i64 = 0
         self._heap = Heap()
@@ -44,8 +49,10 @@ class Purchases:
         self._touched = touched
 
     def add(self, buyer: i64, time: i64, amount: i64, arrival: i64) -> None:
+        if _is_before(time, arrival, self._floor_time, self._floor_arrival):
+            return
         head, head_time = self.heads[2 * buyer], self.heads[2 * buyer + 1]
-        late = time < self._top_time or (time == self._top_time and arrival < self._top_arrival)
+        late = _is_before(time, arrival, self._top_time, self._top_arrival)
         if late:
             self.in_order = False
         else:
@@ -60,6 +67,18 @@ class Purchases:
         self.arrivals = append(self.arrivals, arrival)
         self.earlier = append(self.earlier, i32(head))
         self.late = append(self.late, late)
+
+    def latest(self, count: int) -> "Purchases":
+        """A log of about so many of the latest purchases, which takes in none that is earlier."""
+        step = max(self.count() // _SAMPLE, 1)
+        ranks = [(self.times[at], self.arrivals[at]) for at in range(0, self.count(), step)]
+        kept = Purchases(self.count() + self.count() // 16)
+        kept.make_room(len(self.heads) // 2)
+        kept._floor_time, kept._floor_arrival = sorted(ranks)[-1 - count // step]
+        kept.reach, kept.trimmed = self.reach, True
+        for at in range(self.count()):
+            kept.add(i64(self.buyers[at]), self.times[at], self.amounts[at], self.arrivals[at])
+        return kept
 
     def rank(self, purchase: i64) -> i64:
         """What a heap orders by. The index spares a read from memory, where it will do."""
@@ -83,3 +102,7 @@ class Purchases:
     def of(self, buyer: i64) -> list[int]:
         """All of a buyer's purchases, in order of arrival."""
         return [at for at in range(len(self.buyers)) if i64(self.buyers[at]) == buyer]
+
+
+def _is_before(time: i64, arrival: i64, other_time: i64, other_arrival: i64) -> bool:
+    return time < other_time or (time == other_time and arrival < other_arrival)

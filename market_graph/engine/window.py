@@ -66,7 +66,7 @@ class Window:
         self._network.start(buyer, degree, wanted)
         if (in_order or not self._gather()) and not self._walk(wanted):
             self._merge()
-        return not self._cleared and not self._clears(self._size)
+        return not self._cleared and not self._clears(self._whole_size())
 
     def purchases(self) -> vec[i64]:
         """The window, in no particular order."""
@@ -164,7 +164,7 @@ class Window:
         if count > float(self._tracked):
             return False
         self._size, self._total, self._squares = i64(count), total, squares
-        if not self._clears(self._size):
+        if not self._clears(self._whole_size()):
             taken: i64 = 0
             for at in range(1, members.size):
                 purchase = purchases.heads[2 * i64(members.found[at])]
@@ -184,6 +184,10 @@ class Window:
             self._cleared = self._clears(self._tracked)
             self._next_try += self._stride
         return self._cleared or self._size == self._tracked
+
+    def _whole_size(self) -> i64:
+        """When nothing is left to take: the most that the window can hold."""
+        return self._tracked if self._purchases.trimmed else self._size
 
     def _clears(self, size: i64) -> bool:
         bound = self._bound

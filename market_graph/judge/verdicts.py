@@ -12,7 +12,7 @@ from market_graph.judge.rule import Judge
 from market_graph.settings import Rule
 
 Windows: TypeAlias = "Iterable[tuple[int, vec[i64]]]"
-"""The places of purchases among some events, in order, each with the amounts of its window."""
+"""The places of purchases among some events, in any order, each with the amounts of its window."""
 
 
 def find_flags(first: int, events: Events, windows: Windows, rule: Rule) -> list[Flag]:
@@ -24,7 +24,7 @@ def find_flags(first: int, events: Events, windows: Windows, rule: Rule) -> list
             event = events.row(index)
             purchase = Purchase(first + index, event.user, event.micros, event.units)
             flags.append(Flag(purchase, baseline.mean, baseline.sd, line_text(events, index)))
-    return flags
+    return sorted(flags, key=lambda flag: flag.purchase.id)
 
 
 def line_text(events: Events, index: int) -> str:

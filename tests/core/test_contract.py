@@ -67,7 +67,7 @@ def test_each_way_of_fetching_from_neo4j_agrees_with_networkx(neo4j_uri, way, se
     for batch in (batch for batch in stored if batch is stored[-1] or rng.random() < 0.7):
         ours = getattr(store.fetcher, way)(batch.first, batch.events, settings)
         theirs = model.windows(batch.first, batch.events, settings)
-        assert [(i, sorted(w)) for i, w in ours] == [(i, sorted(w)) for i, w in theirs]
+        assert sorted((i, sorted(w)) for i, w in ours) == [(i, sorted(w)) for i, w in theirs]
     store.close()
 
 

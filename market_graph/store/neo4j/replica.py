@@ -1,10 +1,12 @@
 """Windows batch by batch: fetch the networks that a batch needs once, and replay it on the engine.
 
-Everything is fetched as of the replica's birth, and every later event is replayed, so the two can
-come in any order and the next batch fetches only the users that it newly reaches.
+Every event since the replica's birth is replayed, so the next batch fetches only the users that it
+newly reaches. Between batches a replica does not grow: its earliest purchases make way.
 """
 
+import ctypes
 from collections.abc import Iterable
+from contextlib import suppress
 
 from market_graph.engine.engine import Engine
 from market_graph.events import BEFRIEND, PURCHASE, Events
@@ -14,7 +16,12 @@ from market_graph.store.neo4j.connection import Connection
 
 _USERS_A_READ = 1_000
 _PURCHASES_A_READ = 50_000
-_LEAST_LIFE = 500_000  # events
+
+# In bytes.
+_LEAST_ROOM = 24 << 20
+_USER = 200
+_FRIENDSHIP = 16
+_PURCHASE = 33
 
 
 class Replica:
@@ -22,14 +29,25 @@ class Replica:
         self._connection, self._birth = connection, birth
         self.degree, self.tracked = settings.degree, settings.tracked
         self.next = birth
+        self.trimmed = False  # if so, a window of fewer than T purchases may lack some
         self._engine = Engine()
         self._rings: dict[str, int] = {}  # how many rings around each user have been fetched
-        self._fetched = 0
+        self._room = 0
 
-    @property
-    def worn(self) -> bool:
-        """Memory stays bounded: a replica goes once it has replayed as much as it fetched."""
-        return self.next - self._birth > max(self._fetched, _LEAST_LIFE)
+    def trim(self) -> bool:
+        """Fit the room, which is fixed after the first batch. False if the graph outgrows it."""
+        users, friendships, purchases = self._engine.counts()
+        graph = users * _USER + friendships * _FRIENDSHIP
+        self._room = self._room or max(2 * graph, _LEAST_ROOM)
+        most = (self._room - graph) // _PURCHASE
+        if most * _PURCHASE < self._room // 8:
+            return False
+        self._engine.forget_friend_events()
+        if purchases > most:
+            self._engine.keep_latest(most - most // 8)
+            self.trimmed = True
+            _return_freed_memory()
+        return True
 
     def catch_up(self, events: Events) -> None:
         """Apply the next events, which were judged elsewhere."""
@@ -71,12 +89,12 @@ class Replica:
 
     def _fetch_friends(self, users: list[str]) -> None:
         for user, friends in self._connection.read_each(
-            "friends", "users", sorted(users), _USERS_A_READ, before=self._birth
+            "friends", "users", sorted(users), _USERS_A_READ, before=self.next
         ):
             self._engine.add_past_friends(user, friends)
-            self._fetched += len(friends)
 
     def _fetch_purchases(self, users: list[str]) -> None:
+        """Those from before the replica's birth: the rest have been replayed."""
         size = max(min(_USERS_A_READ, _PURCHASES_A_READ // self.tracked), 20)
         for user, purchases in self._connection.read_each(
             "latest_purchases",
@@ -87,4 +105,9 @@ class Replica:
             tracked=self.tracked,
         ):
             self._engine.add_past_purchases(user, purchases)
-            self._fetched += len(purchases)
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what is freed until it is asked, and friend lists could not use it there."""
+    with suppress(AttributeError, TypeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)

@@ -156,12 +156,13 @@ class Neo4jStore(Store):
             yield next(following)
             expected = number + 1
 
-    def _events_between(self, first: int, stop: int) -> Iterator[Events]:
-        start = self.batch_with(first) if first < stop else None
+    def _events_between(self, first: int, stop: int) -> Events:
+        events, start = Events(), self.batch_with(first)
         for batch in self.batches(start.number) if start else ():
-            yield batch.events.cut(max(first - batch.first, 0), stop - batch.first)
+            events.extend(batch.events.cut(max(first - batch.first, 0), stop - batch.first))
             if batch.last + 1 >= stop:
-                return
+                break
+        return events
 
 
 def _steady(read: Callable[[], T]) -> T:

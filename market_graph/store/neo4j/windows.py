@@ -1,6 +1,7 @@
 """Two ways to fetch windows, and the choice between them by estimated cost."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from operator import gt
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -17,6 +18,7 @@ _EXPAND = 0.8  # a member of one purchase's network
 _SEEK = 8.0  # one member's purchases
 _FETCH = 3.0  # a friendship or a purchase, into the replica
 _FEW = 50  # purchases; so short a batch is live traffic, which must not wait for a replica to load
+_LAG = 50  # batches of this size; a replica that has missed more is not worth catching up
 
 
 class WindowFetcher:
@@ -24,23 +26,53 @@ class WindowFetcher:
         self,
         connection: Connection,
         counts: Callable[[], Counts],
-        events_between: Callable[[int, int], Iterator[Events]],
+        events_between: Callable[[int, int], Events],
     ) -> None:
         self._connection, self._counts, self._events_between = connection, counts, events_between
         self.forget()
 
     def forget(self) -> None:
         self._replica: Replica | None = None
-        self._spent = 0.0  # on single windows, since there last was a replica
+        self._rent = 0.0  # spent on single windows, since there last was a replica
 
     def windows(self, first: int, events: Events, settings: Settings) -> Windows:
-        if self._replica_pays(first, events, settings):
+        """Rent single windows until they would have paid for a replica, then buy one."""
+        purchases = events.count(PURCHASE)
+        if purchases < _FEW:
+            return self.purchase_by_purchase(first, events, settings)
+        if self._usable(first, events, settings):
             return self.batch_by_batch(first, events, settings)
-        return self.purchase_by_purchase(first, events, settings)
+        rent, price = self._costs(purchases, events, settings)
+        self._rent += rent
+        way = self.batch_by_batch if self._rent > price else self.purchase_by_purchase
+        return way(first, events, settings)
 
     def purchase_by_purchase(self, first: int, events: Events, settings: Settings) -> Windows:
-        rows = enumerate(events.rows(), first)
-        purchases = [(event.user, seq) for seq, event in rows if event.kind == PURCHASE]
+        return self._singly(events.places_of(PURCHASE), first, events, settings)
+
+    def batch_by_batch(self, first: int, events: Events, settings: Settings) -> Windows:
+        replica = self._usable(first, events, settings) or Replica(
+            self._connection, first, settings
+        )
+        self.forget()  # a replica that fails half way must not be used again
+        if replica.next < first:
+            replica.catch_up(self._events_between(replica.next, first))
+        short = []
+        for place, window in replica.windows(events, settings):
+            if replica.trimmed and len(window) < settings.tracked:
+                short.append(place)
+            else:
+                yield place, window
+        if len(short) >= _FEW and gt(*self._costs(len(short), events, settings)):
+            del replica
+            wanted, again = set(short), self.batch_by_batch(first, events, settings)
+            yield from ((place, window) for place, window in again if place in wanted)
+        else:
+            self._replica = replica if replica.trim() else None
+            yield from self._singly(short, first, events, settings)
+
+    def _singly(self, places: list[int], first: int, events: Events, settings: Settings) -> Windows:
+        purchases = [(events.row(place).user, first + place) for place in places]
         size = max(min(100, 20_000 // settings.tracked), 1)
         options = {"degree": settings.degree, "tracked": settings.tracked, "described": False}
         for seq, window in self._connection.read_each(
@@ -48,32 +80,23 @@ class WindowFetcher:
         ):
             yield seq - first, vec[i64](window)
 
-    def batch_by_batch(self, first: int, events: Events, settings: Settings) -> Windows:
-        replica = self._usable(first, settings) or Replica(self._connection, first, settings)
-        self.forget()  # a replica that fails half way must not be used again
-        for missed in self._events_between(replica.next, first):
-            replica.catch_up(missed)
-        yield from replica.windows(events, settings)
-        self._replica = None if replica.worn else replica
-
-    def _usable(self, first: int, settings: Settings) -> Replica | None:
+    def _usable(self, first: int, events: Events, settings: Settings) -> Replica | None:
         replica = self._replica
         if replica and (replica.degree, replica.tracked) == (settings.degree, settings.tracked):
-            return replica if 0 <= first - replica.next <= 100_000 else None
+            return (
+                replica if 0 <= first - replica.next <= min(_LAG * len(events), 100_000) else None
+            )
         return None
 
-    def _replica_pays(self, first: int, events: Events, settings: Settings) -> bool:
-        """Rent single windows until they would have paid for a replica, then buy one."""
-        purchases = events.count(PURCHASE)
-        if purchases < _FEW:
-            return False
-        if self._usable(first, settings):
-            return True
+    def _costs(self, purchases: int, events: Events, settings: Settings) -> tuple[float, float]:
+        """Of so many single windows, and of a new replica for all of `events`."""
         counts = self._counts()
         friends = 2 * counts.friendships / counts.users
         network = min(counts.users, (friends + 1) ** min(settings.degree, 20))
         bought = min(settings.tracked, counts.purchases / counts.users)
         window = min(settings.tracked, network * bought)
-        self._spent += purchases * (network * _EXPAND + (window + 1) * _SEEK)
         members = min(counts.users, len(events) * network)
-        return self._spent > members * (2 * _SEEK + (friends + bought) * _FETCH)
+        return (
+            purchases * (network * _EXPAND + (window + 1) * _SEEK),
+            members * (2 * _SEEK + (friends + bought) * _FETCH),
+        )
