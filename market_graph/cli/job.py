@@ -22,7 +22,8 @@ from market_graph.cli.options import (
     TrackedOption,
     lasting,
 )
-from market_graph.cli.terminal import progress_bar, say, stop_signal
+from market_graph.cli.service import become_service
+from market_graph.cli.terminal import progress_bar, say
 from market_graph.errors import MarketGraphError
 from market_graph.flag import Flag
 from market_graph.pipeline.summary import OnFlags, Summary
@@ -175,7 +176,7 @@ def detect(
         ) as market,
         (growing_output if follow else output)(out, inputs=inputs, overwrite=overwrite) as file,
     ):
-        job = partial(market.follow, stopping=stop_signal()) if follow else market.detect
+        job = partial(market.follow, stopping=become_service()) if follow else market.detect
         on_flags = _writing(file, verbose)
         summary.add(
             job(stream, on_flags, degree=degree, tracked=tracked, rule=judged_by, as_new=as_new)

@@ -21,7 +21,8 @@ from market_graph.cli.options import (
     TrackedOption,
     lasting,
 )
-from market_graph.cli.terminal import say, stop_signal
+from market_graph.cli.service import become_service
+from market_graph.cli.terminal import say
 from market_graph.errors import MarketGraphError
 from market_graph.settings import Rule
 from market_graph.store import DEFAULT_STORE, open_store
@@ -57,7 +58,7 @@ def serve(
       market-graph serve --store shop.db
       curl --data-binary @stream_log.json localhost:8080/events
     """
-    stopping = stop_signal()
+    stopping = become_service()
     with _extra("server"):
         from market_graph.live import http
     from market_graph.live.worker import Worker
@@ -117,7 +118,7 @@ def consume(
     Example:
       market-graph consume --brokers localhost:9092 --topic events --store shop.db
     """
-    stopping = stop_signal()
+    stopping = become_service()
     with _extra("kafka"):
         from market_graph.live import kafka
     from market_graph.live.worker import Worker

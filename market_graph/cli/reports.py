@@ -5,12 +5,12 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from threading import Event
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from market_graph.cli.options import OverwriteOption, RejectsOption
+from market_graph.cli.service import become_service
 from market_graph.cli.terminal import progress_bar, say
 from market_graph.errors import BadLine
 from market_graph.write.output import (
@@ -143,9 +143,7 @@ def _follow(
 ) -> None:
     from market_graph.reports import follow_visits
 
-    stopped = Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopped.set())
+    stopping = become_service()
     kept_in = rejects or f"{'visits' if is_stream(out) else out}.rejects.jsonl"
     if rejects or not is_stream(out):
         check_output(kept_in, [log, out])
@@ -158,7 +156,7 @@ def _follow(
         bad_lines += 1
 
     with (
-        follow_visits(log, keep, lateness=lateness, memory=memory, stopping=stopped.is_set) as live,
+        follow_visits(log, keep, lateness=lateness, memory=memory, stopping=stopping) as live,
         growing_output(out, inputs=[log], overwrite=overwrite) as file,
     ):
         for index, hours in enumerate(live):

@@ -1,9 +1,8 @@
-"""A command and its terminal: a progress bar, a summary line, and the signal to stop."""
+"""A command and its terminal: a progress bar and a summary line."""
 
-import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from market_graph.progress import OnProgress, unwatched
@@ -39,18 +38,3 @@ def progress_bar() -> Iterator[OnProgress]:
         yield show
     finally:
         print(_WIPE, end="", file=sys.stderr, flush=True)
-
-
-def stop_signal() -> Callable[[], bool]:
-    """From now on SIGTERM and Ctrl-C only ask a service to stop; a second one ends it at once."""
-    asked = False
-
-    def ask(*_: object) -> None:
-        nonlocal asked
-        if asked:
-            raise KeyboardInterrupt
-        asked = True
-
-    signal.signal(signal.SIGTERM, ask)
-    signal.signal(signal.SIGINT, ask)
-    return lambda: asked
