@@ -8,6 +8,7 @@ from mypy_extensions import i32, i64
 
 from market_graph.engine.friendships import Friendships
 from market_graph.engine.network import Network
+from market_graph.engine.news import News
 from market_graph.engine.purchases import Purchases
 from market_graph.engine.users import Users
 from market_graph.engine.window import Window
@@ -28,6 +29,7 @@ class Engine:
         self._purchases = Purchases()
         self._network = Network(self._friendships)
         self._window = Window(self._network, self._purchases)
+        self._news: News | None = None  # made when first needed, and then told of every event
 
     def serves(self, tracked: int) -> bool:
         """After windows for one T, the engine may have dropped what a higher T needs."""
@@ -48,6 +50,7 @@ class Engine:
         self._make_room()
         for other in others:
             self._friendships.put(user, other, True)
+        self._news = None
 
     def add_past_purchases(self, id: str, purchases: list[list[int]]) -> None:
         """Add a buyer's purchases, latest first, each as sequence number, timestamp and amount."""
@@ -55,6 +58,7 @@ class Engine:
         self._make_room()
         for arrival, time, amount in reversed(purchases):
             self._purchases.add(user, time, amount, arrival)
+        self._news = None
 
     def forget_friend_events(self) -> None:
         """Keep only who is friends. The caller must weed out stale friend events from then on."""
@@ -63,7 +67,7 @@ class Engine:
     def keep_latest(self, purchases: int) -> None:
         """Keep about so many. From then on, a window of fewer than T purchases may lack some."""
         self._purchases = self._purchases.latest(purchases)
-        self._window = Window(self._network, self._purchases)
+        self._window, self._news = Window(self._network, self._purchases), None
 
     def replay(
         self, first: int, events: Events, settings: Settings
@@ -72,6 +76,8 @@ class Engine:
         degree, bound = settings.degree, bound_for(settings.rule)
         self._window.track(settings.tracked)
         users, at = self._enrol(events), 0
+        if degree == 2 and bound is not None and self._news is None:
+            self._news = News(self._friendships, self._purchases)
         while True:
             at = self._replay_to_window(events, users, at, first, degree, bound)
             if at == len(events):
@@ -140,6 +146,8 @@ class Engine:
             self._friendships.make_room(users)
             self._purchases.make_room(users)
             self._network.make_room(users)
+            if self._news is not None:
+                self._news.make_room(users)
 
     def _prefetch(self, events: Events, users: vec[i32], start: i64, judging: bool) -> None:
         buyers, befrienders = vec[i32](capacity=_AHEAD), vec[i32](capacity=2 * _AHEAD)
@@ -155,10 +163,14 @@ class Engine:
 
     def _apply(self, events: Events, users: vec[i32], at: i64, arrival: i64) -> None:
         kind, time, user = events.kinds[at], events.times[at], i64(users[2 * at])
-        if kind == PURCHASE:
-            self._purchases.add(user, time, events.values[at], arrival)
-        else:
-            self._friendships.change(user, i64(users[2 * at + 1]), time, kind == BEFRIEND)
+        news = self._news
+        if kind != PURCHASE:
+            other = i64(users[2 * at + 1])
+            self._friendships.change(user, other, time, kind == BEFRIEND)
+            if news is not None:
+                news.tell_change(user, other)
+        elif self._purchases.add(user, time, events.values[at], arrival) and news is not None:
+            news.tell_purchase(user)
 
     def _replay_to_window(
         self, events: Events, users: vec[i32], at: i64, first: i64, degree: i64, bound: Bound | None
@@ -166,13 +178,19 @@ class Engine:
         while at < len(events.kinds):
             if at % _AHEAD == 0:
                 self._prefetch(events, users, at, True)
-            if events.kinds[at] == PURCHASE and self._window.fill(
+            if events.kinds[at] == PURCHASE and self._needs_window(
                 i64(users[2 * at]), degree, events.values[at], bound
             ):
                 break
             self._apply(events, users, at, first + at)
             at += 1
         return at
+
+    def _needs_window(self, buyer: i64, degree: i64, amount: i64, bound: Bound | None) -> bool:
+        news = self._news if degree == 2 else None
+        if news is not None and self._window.cleared_by(news, buyer, amount, bound):
+            return False
+        return self._window.fill(buyer, degree, amount, bound)
 
     def _purchase(self, at: i64) -> Purchase:
         log = self._purchases

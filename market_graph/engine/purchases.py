@@ -48,9 +48,10 @@ class Purchases:
             touched ^= self.heads[2 * i64(buyers[at])]
         self._touched = touched
 
-    def add(self, buyer: i64, time: i64, amount: i64, arrival: i64) -> None:
+    def add(self, buyer: i64, time: i64, amount: i64, arrival: i64) -> bool:
+        """False if the purchase is below the floor, and so is left out."""
         if _is_before(time, arrival, self._floor_time, self._floor_arrival):
-            return
+            return False
         head, head_time = self.heads[2 * buyer], self.heads[2 * buyer + 1]
         late = _is_before(time, arrival, self._top_time, self._top_arrival)
         if late:
@@ -67,6 +68,7 @@ class Purchases:
         self.arrivals = append(self.arrivals, arrival)
         self.earlier = append(self.earlier, i32(head))
         self.late = append(self.late, late)
+        return True
 
     def latest(self, count: int) -> "Purchases":
         """A log of about so many of the latest purchases, which takes in none that is earlier."""

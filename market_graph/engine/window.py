@@ -14,6 +14,7 @@ from mypy_extensions import i64
 
 from market_graph.engine.heap import Heap
 from market_graph.engine.network import Network
+from market_graph.engine.news import News
 from market_graph.engine.purchases import NONE, UNSORTED, Purchases
 from market_graph.engine.totals import Totals
 from market_graph.judge.bound import Bound
@@ -67,6 +68,15 @@ class Window:
         if (in_order or not self._gather()) and not self._walk(wanted):
             self._merge()
         return not self._cleared and not self._clears(self._whole_size())
+
+    def cleared_by(self, news: News, buyer: i64, amount: i64, bound: Bound | None) -> bool:
+        """Whether the part of the window that is in the news is enough to clear `amount`."""
+        self._bound, self._amount = bound, float(amount)
+        self._empty()
+        for at in range(news.gather(buyer, self._tracked)):
+            if self._take(i64(news.found[at])):
+                break
+        return self._cleared or self._clears(self._tracked)
 
     def purchases(self) -> vec[i64]:
         """The window, in no particular order."""

@@ -1,0 +1,108 @@
+"""What each user has heard of lately: the last few purchases by them and their friends.
+
+At D = 2, what a buyer's friends have heard of is the latest part of the window. That clears most
+purchases without finding the network, at a cost that does not depend on the size of the market.
+"""
+
+from typing import Final
+
+from librt.vecs import extend, vec
+from mypy_extensions import i32, i64
+
+from market_graph.engine.friendships import Friendships
+from market_graph.engine.purchases import Purchases
+
+_ITEMS: Final = 3
+_CELLS: Final = _ITEMS + 1
+_HUB: Final = 1_000  # friends; too many to tell, or to ask
+_SPAN: Final = 1 << 17  # how far back in the log news can be
+
+
+class News:
+    """It is whole only after a *horizon* in the purchase log: each user's own, and the market's."""
+
+    def __init__(self, friendships: Friendships, purchases: Purchases) -> None:
+        self._friendships = friendships
+        self._purchases = purchases
+        self._heard = vec[i32]()  # for each user: purchases, last first, and then their horizon
+        self._horizon: i64 = max(purchases.count() - 1, 0)
+        self._stamps = vec[i64]([0] * _SPAN)  # of recent purchases, as in `Search`
+        self._stamp: i64 = 0
+        self.found = vec[i32]([0] * (_ITEMS * _HUB))
+        self.make_room(len(friendships.friends))
+
+    def make_room(self, users: i64) -> None:
+        self._heard = extend(self._heard, vec[i32]([0] * (_CELLS * users - len(self._heard))))
+
+    def tell_purchase(self, buyer: i64) -> None:
+        """The buyer has made the last purchase in the log."""
+        purchase, friends = self._purchases.count() - 1, self._friendships.friends[buyer]
+        if len(friends) > _HUB:
+            self._horizon = purchase
+            return
+        heard = self._heard
+        _hear(heard, buyer, i32(purchase))
+        for friend in friends:
+            _hear(heard, i64(friend), i32(purchase))
+
+    def tell_change(self, one: i64, other: i64) -> None:
+        """What a new friend bought has not been heard of, and what a former one did is no news."""
+        heads = self._purchases.heads
+        _move_horizon(self._heard, one, i32(heads[2 * other]))
+        _move_horizon(self._heard, other, i32(heads[2 * one]))
+
+    def gather(self, buyer: i64, tracked: i64) -> i64:
+        """Put purchases that are sure to be in the buyer's window into `found`, and count them."""
+        friends, heard, found = self._friendships.friends[buyer], self._heard, self.found
+        if len(friends) > _HUB:
+            return 0
+        end = self._purchases.count()
+        horizon = i32(max(self._horizon, end - _SPAN))
+        for friend in friends:
+            horizon = max(horizon, heard[_CELLS * i64(friend) + _ITEMS])
+        while True:
+            count: i64 = 0
+            for friend in friends:
+                first = _CELLS * i64(friend)
+                for cell in range(first, first + _ITEMS):
+                    found[count] = heard[cell]  # always written, and kept with no branch
+                    count += i64(heard[cell] > horizon)
+            count = self._distinct(count, i32(buyer))
+            if count <= tracked:
+                return self._in_time(count)
+            horizon += (i32(end) - horizon) // 2
+
+    def _distinct(self, count: i64, buyer: i32) -> i64:
+        """Several friends may have heard of one purchase, and all have heard of the buyer's own."""
+        self._stamp += 1
+        found, buyers, stamps, stamp = self.found, self._purchases.buyers, self._stamps, self._stamp
+        kept: i64 = 0
+        for at in range(count):
+            purchase = i64(found[at])
+            found[kept] = found[at]
+            kept += i64(stamps[purchase & (_SPAN - 1)] != stamp) & i64(buyers[purchase] != buyer)
+            stamps[purchase & (_SPAN - 1)] = stamp
+        return kept
+
+    def _in_time(self, count: i64) -> i64:
+        """A late purchase may be outranked by ones before the horizon. No other can be."""
+        if self._purchases.in_order:
+            return count
+        found, late = self.found, self._purchases.late
+        kept: i64 = 0
+        for at in range(count):
+            found[kept] = found[at]
+            kept += i64(not late[i64(found[at])])
+        return kept
+
+
+def _hear(heard: vec[i32], user: i64, purchase: i32) -> None:
+    first = _CELLS * user
+    _move_horizon(heard, user, heard[first + _ITEMS - 1])
+    for cell in range(first + _ITEMS - 1, first, -1):
+        heard[cell] = heard[cell - 1]
+    heard[first] = purchase
+
+
+def _move_horizon(heard: vec[i32], user: i64, purchase: i32) -> None:
+    heard[_CELLS * user + _ITEMS] = max(heard[_CELLS * user + _ITEMS], purchase)
