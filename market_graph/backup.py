@@ -8,6 +8,7 @@ from pathlib import Path
 
 from market_graph.errors import StoreError
 from market_graph.pipeline.commit import finish, settle
+from market_graph.pipeline.turn import turn
 from market_graph.progress import OnProgress, unwatched
 from market_graph.read.blocks import StrPath
 from market_graph.store import open_store, store_files
@@ -40,7 +41,7 @@ def import_store(file: StrPath, store: Store | StrPath, on_progress: OnProgress 
         source.verify()
         if not isinstance(store, Store):
             store = stack.enter_context(closing(open_store(store, create=True)))
-        with store.turn():
+        with turn(store, on_progress):
             if not _is_unfinished_copy(store, source):
                 raise StoreError(f"{store.name}: is not empty; name a new store, or reset this one")
             _copy(source, store, on_progress)

@@ -1,6 +1,7 @@
 """A market that lasts: the library's front door."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, Self
 
 from market_graph.errors import NoStoreError, OnBadLine, stop
@@ -8,6 +9,7 @@ from market_graph.pipeline.commit import settle
 from market_graph.pipeline.feed import Feed
 from market_graph.pipeline.plan import plan_log
 from market_graph.pipeline.summary import OnFlags, Summary, unheard
+from market_graph.pipeline.turn import turn
 from market_graph.progress import OnProgress, unwatched
 from market_graph.read.blocks import StrPath, source_name
 from market_graph.read.reader import Reader
@@ -80,7 +82,7 @@ class Market:
     ) -> Summary:
         """Add a log as history. Its D and T, or those given here, become the store's."""
         given = Parameters(degree, tracked)
-        with self._spool(log, keep_lines=False) as spool, self.store.turn():
+        with self._spool(log, keep_lines=False) as spool, self._turn():
             head, parameters = settle(self.store), given | spool.reader.parameters
             plan = plan_log(self.store, spool, history=True, as_new=as_new)
             feed = Feed(
@@ -102,7 +104,7 @@ class Market:
     ) -> Summary:
         """Judge a log and add it. `on_flags` hears all its flags, of stored events too."""
         given, stored = Parameters(degree, tracked), self.store.head().parameters
-        with self._spool(log, assumed=stored.without(given)) as spool, self.store.turn():
+        with self._spool(log, assumed=stored.without(given)) as spool, self._turn():
             head = settle(self.store)
             settings = (given | spool.reader.parameters | head.parameters).settings(rule)
             plan = plan_log(self.store, spool, history=False, as_new=as_new)
@@ -138,6 +140,9 @@ class Market:
     def reset(self) -> None:
         """Delete every event and flag."""
         self.store.reset()
+
+    def _turn(self) -> AbstractContextManager[None]:
+        return turn(self.store, self.on_progress)
 
     def _spool(
         self, log: StrPath, *, keep_lines: bool = True, assumed: Parameters = UNSET

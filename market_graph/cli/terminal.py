@@ -30,11 +30,16 @@ def progress_bar() -> Iterator[OnProgress]:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + 0.1
-            share = min(done / total, 1) if total else 0
-            bar = f"[{'#' * int(share * _WIDTH):-<{_WIDTH}}] {share:4.0%}" if total else f"{done:,}"
-            print(f"{_WIPE}{task[-40:]} {bar}", end="", file=sys.stderr, flush=True)
+            print(f"{_WIPE}{task[-40:]} {_bar(done, total)}", end="", file=sys.stderr, flush=True)
 
     try:
         yield show
     finally:
         print(_WIPE, end="", file=sys.stderr, flush=True)
+
+
+def _bar(done: int, total: int) -> str:
+    if not total:
+        return f"{done:,}" if done else "..."
+    share = min(done / total, 1)
+    return f"[{'#' * int(share * _WIDTH):-<{_WIDTH}}] {share:4.0%}"

@@ -9,6 +9,7 @@ from market_graph.pipeline.feed import Feed
 from market_graph.pipeline.known import Stored, end_of, prints_of
 from market_graph.pipeline.plan import New, Plan
 from market_graph.pipeline.summary import OnFlags, Summary, unheard
+from market_graph.pipeline.turn import turn
 from market_graph.progress import OnProgress
 from market_graph.read.blocks import StrPath
 from market_graph.read.pair import LogPair
@@ -29,7 +30,7 @@ def run_on_store(
 ) -> Summary:
     with Spool(logs.batch, logs.history()) as batch, Spool(logs.stream, logs.arrivals()) as stream:
         settings = logs.settings(given, rule)
-        with closing(open_store(where, create=True)) as store, store.turn():
+        with closing(open_store(where, create=True)) as store, turn(store, on_progress):
             head = settle(store)
             parameters = head.parameters | Parameters(settings.degree, settings.tracked)
             history_plan = _resume(store, batch, 1, history=True)

@@ -4,7 +4,9 @@ import os
 import random
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from queue import SimpleQueue
 
 import pytest
 
@@ -64,6 +66,20 @@ def test_writers_take_turns(where, logs, tmp_path):
             assert process.returncode == 0, said
     flags, stored = unbroken(logs, tmp_path / "unbroken.db")
     assert ({out.read_bytes() for out in outputs}, contents(where)) == ({flags}, stored)
+
+
+def test_a_writer_says_that_it_waits(where, logs):
+    tasks = SimpleQueue()
+    with (
+        Market(where, create=True) as first,
+        Market(where, on_progress=lambda task, *_: tasks.put(task)) as second,
+        ThreadPoolExecutor() as pool,
+    ):
+        with first.store.turn():
+            ingest = pool.submit(second.ingest, logs[0])
+            assert "waiting for another writer" in iter(lambda: tasks.get(timeout=60), None)
+            assert not ingest.done()
+        assert ingest.result().events == first.store.head().events > 0
 
 
 def test_reading_works_while_a_writer_has_its_turn(where, logs):
