@@ -169,8 +169,10 @@ class Engine:
             self._friendships.change(user, other, time, kind == BEFRIEND)
             if news is not None:
                 news.tell_change(user, other)
-        elif self._purchases.add(user, time, events.values[at], arrival) and news is not None:
-            news.tell_purchase(user)
+        else:
+            kept = self._purchases.add(user, time, events.values[at], arrival)
+            if kept and news is not None:
+                news.tell_purchase(user)
 
     def _replay_to_window(
         self, events: Events, users: vec[i32], at: i64, first: i64, degree: i64, bound: Bound | None

@@ -12,7 +12,9 @@ from mypy_extensions import i32, i64
 from market_graph.engine.friendships import Friendships
 from market_graph.engine.purchases import Purchases
 
+# Each user's cells: the purchases that they have heard of, last first, and then their horizon.
 _ITEMS: Final = 3
+_HORIZON: Final = _ITEMS
 _CELLS: Final = _ITEMS + 1
 _HUB: Final = 1_000  # friends; too many to tell, or to ask
 _SPAN: Final = 1 << 17  # how far back in the log news can be
@@ -24,7 +26,7 @@ class News:
     def __init__(self, friendships: Friendships, purchases: Purchases) -> None:
         self._friendships = friendships
         self._purchases = purchases
-        self._heard = vec[i32]()  # for each user: purchases, last first, and then their horizon
+        self._heard = vec[i32]()
         self._horizon: i64 = max(purchases.count() - 1, 0)
         self._stamps = vec[i64]([0] * _SPAN)  # of recent purchases, as in `Search`
         self._stamp: i64 = 0
@@ -46,7 +48,10 @@ class News:
             _hear(heard, i64(friend), i32(purchase))
 
     def tell_change(self, one: i64, other: i64) -> None:
-        """What a new friend bought has not been heard of, and what a former one did is no news."""
+        """What a new friend bought has not been heard of, and what a former one did is no news.
+
+        Only late purchases can follow the head of a user's chain in the log, and none is gathered.
+        """
         heads = self._purchases.heads
         _move_horizon(self._heard, one, i32(heads[2 * other]))
         _move_horizon(self._heard, other, i32(heads[2 * one]))
@@ -59,7 +64,7 @@ class News:
         end = self._purchases.count()
         horizon = i32(max(self._horizon, end - _SPAN))
         for friend in friends:
-            horizon = max(horizon, heard[_CELLS * i64(friend) + _ITEMS])
+            horizon = max(horizon, heard[_CELLS * i64(friend) + _HORIZON])
         while True:
             count: i64 = 0
             for friend in friends:
@@ -70,7 +75,7 @@ class News:
             count = self._distinct(count, i32(buyer))
             if count <= tracked:
                 return self._in_time(count)
-            horizon += (i32(end) - horizon) // 2
+            horizon += (i32(end) - horizon) // 2  # more than a window: try the later half
 
     def _distinct(self, count: i64, buyer: i32) -> i64:
         """Several friends may have heard of one purchase, and all have heard of the buyer's own."""
@@ -105,4 +110,4 @@ def _hear(heard: vec[i32], user: i64, purchase: i32) -> None:
 
 
 def _move_horizon(heard: vec[i32], user: i64, purchase: i32) -> None:
-    heard[_CELLS * user + _ITEMS] = max(heard[_CELLS * user + _ITEMS], purchase)
+    heard[_CELLS * user + _HORIZON] = max(heard[_CELLS * user + _HORIZON], purchase)

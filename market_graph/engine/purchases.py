@@ -1,5 +1,6 @@
 """Every purchase, in one log in order of arrival, and in a chain for each buyer, latest first."""
 
+from random import Random
 from typing import Final
 
 from librt.vecs import append, extend, vec
@@ -72,11 +73,11 @@ class Purchases:
 
     def latest(self, count: int) -> "Purchases":
         """A log of about so many of the latest purchases, which takes in none that is earlier."""
-        step = max(self.count() // _SAMPLE, 1)
-        ranks = [(self.times[at], self.arrivals[at]) for at in range(0, self.count(), step)]
-        kept = Purchases(self.count() + self.count() // 16)
+        sample = Random(0).sample(range(self.count()), min(_SAMPLE, self.count()))
+        ranks = sorted((self.times[at], self.arrivals[at]) for at in sample)
+        kept = Purchases(count + count // 4)  # with room to grow until it is cut again
         kept.make_room(len(self.heads) // 2)
-        kept._floor_time, kept._floor_arrival = sorted(ranks)[-1 - count // step]
+        kept._floor_time, kept._floor_arrival = ranks[-1 - count * len(ranks) // self.count()]
         kept.reach, kept.trimmed = self.reach, True
         for at in range(self.count()):
             kept.add(i64(self.buyers[at]), self.times[at], self.amounts[at], self.arrivals[at])

@@ -184,7 +184,7 @@ class Window:
         return True
 
     def _take(self, purchase: i64) -> bool:
-        """Add the next latest purchase, and say whether that is enough."""
+        """Add a purchase to the window, and say whether that is enough."""
         amount = float(self._purchases.amounts[purchase])
         self._taken[self._size] = purchase
         self._size += 1

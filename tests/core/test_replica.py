@@ -93,3 +93,22 @@ def test_a_replica_goes_when_the_graph_outgrows_it(cramped):
     assert held(cramped) == (2, 1, 1)
     put(cramped, [*(befriend("a", str(n)) for n in range(9)), purchase("a", 1)], Settings(2, 5))
     assert cramped.fetcher._replica is None
+
+
+def test_a_replica_goes_when_future_purchases_have_crowded_out_the_present(cramped, monkeypatch):
+    settings, present = Settings(2, 5), [purchase(user, 1, at) for at in range(9) for user in "ab"]
+    future = [purchase("kiosk", 1, 10**7 + at) for at in range(200)]
+    put(cramped, [befriend("a", "b"), *present, *future], settings)
+    assert cramped.fetcher._replica.trimmed
+    monkeypatch.setattr(windows, "_FETCH", 1000)
+    put(cramped, present, settings)
+    assert cramped.fetcher._replica is None
+
+
+def test_about_as_many_purchases_are_kept_as_asked_for_when_each_buyer_has_as_many():
+    rng, engine = random.Random(0), Engine()
+    for user in range(1000):
+        times = sorted(rng.sample(range(10**6), 20), reverse=True)
+        engine.add_past_purchases(str(user), [[time, time, 1] for time in times])
+    engine.keep_latest(5000)
+    assert engine.counts()[2] == pytest.approx(5000, rel=0.2)

@@ -23,6 +23,9 @@ _USER = 200
 _FRIENDSHIP = 16
 _PURCHASE = 33
 
+_MOST_GRAPH = 7 / 8  # of the room
+_KEPT = 7 / 8  # of the purchases that fit, so that the next batches need no trim
+
 
 class Replica:
     def __init__(self, connection: Connection, birth: int, settings: Settings) -> None:
@@ -39,12 +42,12 @@ class Replica:
         users, friendships, purchases = self._engine.counts()
         graph = users * _USER + friendships * _FRIENDSHIP
         self._room = self._room or max(2 * graph, _LEAST_ROOM)
-        most = (self._room - graph) // _PURCHASE
-        if most * _PURCHASE < self._room // 8:
+        if graph > self._room * _MOST_GRAPH:
             return False
         self._engine.forget_friend_events()
+        most = (self._room - graph) // _PURCHASE
         if purchases > most:
-            self._engine.keep_latest(most - most // 8)
+            self._engine.keep_latest(int(most * _KEPT))
             self.trimmed = True
             _return_freed_memory()
         return True

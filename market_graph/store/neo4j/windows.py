@@ -1,7 +1,6 @@
 """Two ways to fetch windows, and the choice between them by estimated cost."""
 
 from collections.abc import Callable
-from operator import gt
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -63,12 +62,13 @@ class WindowFetcher:
                 short.append(place)
             else:
                 yield place, window
-        if len(short) >= _FEW and gt(*self._costs(len(short), events, settings)):
-            del replica
+        if len(short) >= _FEW and self._replica_pays(len(short), events, settings):
+            del replica  # a new one is not trimmed, so its windows are whole
             wanted, again = set(short), self.batch_by_batch(first, events, settings)
             yield from ((place, window) for place, window in again if place in wanted)
         else:
-            self._replica = replica if replica.trim() else None
+            useful = 2 * len(short) <= events.count(PURCHASE)
+            self._replica = replica if useful and replica.trim() else None
             yield from self._singly(short, first, events, settings)
 
     def _singly(self, places: list[int], first: int, events: Events, settings: Settings) -> Windows:
@@ -87,6 +87,10 @@ class WindowFetcher:
                 replica if 0 <= first - replica.next <= min(_LAG * len(events), 100_000) else None
             )
         return None
+
+    def _replica_pays(self, purchases: int, events: Events, settings: Settings) -> bool:
+        rent, price = self._costs(purchases, events, settings)
+        return rent > price
 
     def _costs(self, purchases: int, events: Events, settings: Settings) -> tuple[float, float]:
         """Of so many single windows, and of a new replica for all of `events`."""
