@@ -1,21 +1,23 @@
 """A growing log or a live pipe into a store, answering each line as it arrives."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, groupby
+from pathlib import Path
 
+from market_graph.engine.fingerprints import fingerprints
 from market_graph.errors import BadLine, StoreError
 from market_graph.events import Events
 from market_graph.flag import Flag
 from market_graph.pipeline.commit import commit, settle
 from market_graph.pipeline.feed import Feed
-from market_graph.pipeline.known import end_of
+from market_graph.pipeline.known import Known, end_of
 from market_graph.pipeline.plan import from_event, plan_log
 from market_graph.pipeline.summary import OnFlags, Summary
-from market_graph.read.blocks import MOST_BYTES, Block, StrPath, source_name
+from market_graph.read.blocks import MOST_BYTES, StrPath, source_name
 from market_graph.read.follow import follow, is_pipe
 from market_graph.read.reader import Reader
+from market_graph.read.rotated import beginning, rotated_since
 from market_graph.read.spool import Spool
 from market_graph.settings import UNSET, Parameters, Rule, Settings
 from market_graph.store.base import Store
@@ -26,10 +28,7 @@ _MOST_REJECTS = 10_000
 
 @dataclass
 class Tail:
-    """What a file holds when it is first met is a log like any other, and may be partly stored.
-
-    From its first new event on, and in a pipe from the start, nothing counts as a repeat.
-    """
+    """Follows one log, through all the files that it is rotated into."""
 
     store: Store
     given: Parameters
@@ -38,93 +37,130 @@ class Tail:
     on_flags: OnFlags
     as_new: bool
     summary: Summary = field(default_factory=Summary)
-    _bad: list[BadLine] = field(default_factory=list)
-    _place: Place | None = None  # where the file goes on, once that is known
-    _stored: Parameters = UNSET
-    _last: int = 0  # the number of the last batch committed here
+    told: int = 0  # the id of the last flagged purchase
 
     def run(self, log: StrPath, stopping: Callable[[], bool]) -> Summary:
-        self._stored, pipe = self.store.head().parameters, is_pipe(log)
-        for blocks in _files(follow(log, stopping)):
-            reader = Reader(
-                source_name(log), self._bad.append, assumed=self._stored.without(self.given)
-            )
-            if not pipe:
-                self._catch_up(reader, blocks)
-            self._keep_up(reader, blocks)
+        stored, pipe = self.store.head().parameters, is_pipe(log)
+        files: dict[int, _File] = {}
+        last: _File | None = None
+        try:
+            for block in follow(log, stopping, [] if pipe else self._missed(log)):
+                if block.data and block.file not in files:
+                    files[block.file] = _File(self, source_name(log), stored, pipe)
+                file = files[block.file] if block.data else None
+                if last and last is not file:
+                    last.flush()
+                if last := file:
+                    file.add(block.data)
+                if block.ends and (ended := files.get(block.file)):
+                    ended.flush()
+                    files.pop(block.file).close()
+        finally:
+            for file in files.values():
+                file.close()
         return self.summary
 
-    def _catch_up(self, reader: Reader, blocks: Iterator[bytes]) -> None:
+    def tell(self, flags: list[Flag]) -> None:
+        self.summary.tell(flags, self.on_flags)
+        self.told = max([self.told, *(flag.purchase.id for flag in flags)])
+
+    def _missed(self, log: StrPath) -> list[Path]:
+        """If the log was rotated while nobody followed it, the files from the last one judged."""
+        is_judged = self._begins_a_judged_log
+        return [] if is_judged(beginning(log)) else rotated_since(log, is_judged)
+
+    def _begins_a_judged_log(self, lines: bytes) -> bool:
+        if not (events := Reader("", lambda bad: None).read(lines)):
+            return False
+        first = events.cut(0, 1)
+        return any(
+            log.prints[0] == fingerprints(first)[0]
+            for log in Known(self.store, first.period()).logs.values()
+            if not log.history and (log.end.as_new or not self.as_new)
+        )
+
+
+class _File:
+    """What a file holds when it is first met is a log like any other, and may be partly stored.
+
+    From its first new event on, and in a pipe from the start, nothing counts as a repeat.
+    """
+
+    def __init__(self, tail: Tail, name: str, stored: Parameters, pipe: bool) -> None:
+        self._tail, self._store, self._stored = tail, tail.store, stored
+        self._told = tail.told  # from other files, of which this may be a copy
+        self._bad: list[BadLine] = []
+        self._reader = Reader(name, self._bad.append, assumed=stored.without(tail.given))
+        self._spool = None if pipe else Spool(self._reader)  # until the file holds something new
+        self._fed = 0  # of the spool's events
+        self._place: Place | None = None  # where the file goes on, once that is known
+        self._gathered, self._size = Events(), 0
+        self._last = 0  # the number of the last batch committed here
+
+    def add(self, lines: bytes) -> None:
+        """Gather lines, for as long as more are waiting."""
+        events = self._reader.read(lines)
+        if self._spool:
+            self._spool.add(events)
+            return
+        self._gathered.extend(events)
+        self._size += len(lines)
+        full = len(self._gathered) >= self._tail.batch_size or self._size >= MOST_BYTES
+        if full or len(self._bad) >= _MOST_REJECTS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._spool:
+            self._catch_up(self._spool)
+        events, size = self._gathered, self._tail.batch_size
+        for start in range(0, len(events), size):
+            self._commit(events.cut(start, start + size), self._settings())
+        if self._bad:
+            self._commit(Events(), None)
+        self._gathered, self._size = Events(), 0
+
+    def close(self) -> None:
+        if self._spool:
+            self._spool.close()
+        self._spool = None
+
+    def _catch_up(self, spool: Spool) -> None:
         """Compare the file with the store each time it rests, until it holds something new."""
-        self._place, fed = None, 0
-        with Spool(reader) as spool:
-            for block in chain(blocks, [b""]):
-                spool.add(reader.read(block))
-                if not block and spool.size > fed:
-                    self._feed(spool, fed)
-                    fed = spool.size
-                if not block and self._bad:
-                    kept = set(self.store.rejects())  # by an earlier run over the same lines
-                    self._bad[:] = [bad for bad in self._bad if bad not in kept]
-                    self._commit(Events(), None)
-                if self._place:
-                    return
+        if spool.size > self._fed:
+            self._feed(spool)
+        if self._bad:
+            kept = set(self._store.rejects())  # by an earlier run over the same lines
+            self._bad[:] = [bad for bad in self._bad if bad not in kept]
+        if self._place:
+            self.close()
 
-    def _feed(self, spool: Spool, start: int) -> None:
-        with self.store.turn():
-            head, settings = settle(self.store), self._settings(spool.reader)
-            plan = plan_log(self.store, spool, history=False, as_new=self.as_new)
-            feed = Feed(self.store, head, settings, UNSET, self.batch_size, growing=True)
-            flags: list[Flag] = []
-            feed.on_flags = flags.extend
-            self.summary.add(feed.run(spool, from_event(plan, start)))
-        self._place = feed.end
-        if flags:  # told only now that they are committed
-            self.on_flags(flags)
-
-    def _keep_up(self, reader: Reader, blocks: Iterator[bytes]) -> None:
-        """Gather lines for as long as more are waiting."""
-        events, size = Events(), 0
-        for block in chain(blocks, [b""]):
-            events.extend(reader.read(block))
-            size += len(block)
-            full = len(events) >= self.batch_size or len(self._bad) >= _MOST_REJECTS
-            if not block or full or size >= MOST_BYTES:
-                for start in range(0, len(events), self.batch_size):
-                    self._commit(events.cut(start, start + self.batch_size), self._settings(reader))
-                self._commit(Events(), None)
-                events, size = Events(), 0
+    def _feed(self, spool: Spool) -> None:
+        tail, flags = self._tail, list[Flag]()
+        with self._store.turn():
+            head, settings = settle(self._store), self._settings()
+            plan = plan_log(self._store, spool, history=False, as_new=tail.as_new)
+            feed = Feed(
+                self._store, head, settings, UNSET, tail.batch_size, flags.extend, growing=True
+            )
+            tail.summary.add(replace(feed.run(spool, from_event(plan, self._fed)), flags=0))
+        self._place, self._fed = feed.end, spool.size
+        tail.tell([flag for flag in flags if flag.purchase.id > self._told])  # now committed
 
     def _commit(self, events: Events, settings: Settings | None) -> None:
-        if not events and not self._bad:
-            return
         batch = Batch(events, settings, UNSET, self._place if events else None, list(self._bad))
-        batch, flags = commit(self.store, partial(self._still_ours, batch))
+        batch, flags = commit(self._store, partial(self._still_ours, batch))
         self._last = batch.number
         self._place = end_of(batch) if batch.place else self._place
         self._bad.clear()
-        self.summary.add(Summary(len(events), rejects=len(batch.rejects), settings=settings))
-        self.summary.tell(flags, self.on_flags)
+        self._tail.summary.add(Summary(len(events), rejects=len(batch.rejects), settings=settings))
+        self._tail.tell(flags)
 
     def _still_ours(self, batch: Batch, head: Head) -> Batch:
         """Two writers that fed one file would each store its new lines."""
         place = batch.place if head.batches != self._last else None
-        if place and end_of(self.store.last_batch_of(place.log)).offset != place.offset:
-            raise StoreError(f"{self.store.name}: another writer is feeding the same log")
+        if place and end_of(self._store.last_batch_of(place.log)).offset != place.offset:
+            raise StoreError(f"{self._store.name}: another writer is feeding the same log")
         return batch
 
-    def _settings(self, reader: Reader) -> Settings:
-        return (self.given | reader.parameters | self._stored).settings(self.rule)
-
-
-def _files(blocks: Iterator[Block]) -> Iterator[Iterator[bytes]]:
-    """The blocks of each file in turn."""
-    opened = 0
-
-    def file_of(block: Block) -> int:
-        nonlocal opened
-        opened += block.opens
-        return opened
-
-    for _, group in groupby(blocks, file_of):
-        yield (block.data for block in group)
+    def _settings(self) -> Settings:
+        return (self._tail.given | self._reader.parameters | self._stored).settings(self._tail.rule)

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from gzip import BadGzipFile, GzipFile
-from typing import NamedTuple
+from typing import BinaryIO
 
 from market_graph.errors import MarketGraphError
 from market_graph.progress import OnProgress, unwatched
@@ -19,42 +19,44 @@ MAX_LINE = 1 << 20
 MOST_BYTES = 16 << 20  # of lines in one batch, from any source
 BLOCK_SIZE = 1 << 18  # small enough to stay in the processor's cache while it is scanned
 
-
-class Block(NamedTuple):
-    """Whole lines from a live source. `opens` marks the start of a file; no data means idle."""
-
-    data: bytes
-    opens: bool = False
+GZIP_MARK = b"\x1f\x8b"
+_HOLE = bytes(4)  # more NULs than text of any encoding begins with
 
 
 class LineJoiner:
     """Holds back a half-written line until its end arrives.
 
     A line past the limit is passed on at once, cut short but still too long, so that it is refused
-    quickly and in bounded memory.
+    quickly and in bounded memory. NULs before the first line are dropped: they are the hole that a
+    writer leaves when its log is truncated under it.
     """
 
     def __init__(self) -> None:
-        self._rest = b""
-        self._skipping = False
+        self.rest = b""
+        self._opening, self._skipping = True, False
 
     def feed(self, chunk: bytes) -> bytes:
+        if self._opening:
+            chunk, self.rest = self.rest + chunk, b""
+            if chunk.startswith(_HOLE):
+                chunk = chunk.lstrip(b"\0") or _HOLE
+            self._opening = chunk == _HOLE
         start, stop = 0, chunk.rfind(b"\n") + 1
         if self._skipping:
             if not stop:
                 return b""
             start, self._skipping = chunk.find(b"\n") + 1, False
         if stop:
-            lines = b"".join((self._rest, memoryview(chunk)[start:stop]))
-            self._rest = chunk[stop:]
+            lines = b"".join((self.rest, memoryview(chunk)[start:stop]))
+            self.rest = chunk[stop:]
             return lines
-        self._rest += chunk
-        self._skipping = len(self._rest) > MAX_LINE + len(b"\xef\xbb\xbf\r")
+        self.rest += chunk
+        self._skipping = len(self.rest) > MAX_LINE + len(b"\xef\xbb\xbf\r")
         return self.finish() if self._skipping else b""
 
     def finish(self) -> bytes:
         """The last line, if it had no line end."""
-        rest, self._rest = self._rest, b""
+        rest, self.rest = self.rest, b""
         return rest and rest + b"\n"
 
 
@@ -71,17 +73,25 @@ def check_input(path: StrPath) -> None:
 def blocks(path: StrPath, on_progress: OnProgress = unwatched) -> Iterator[bytes]:
     """Read `path` (`-` is standard input) to its end."""
     check_input(path)
-    name, joiner, done = source_name(path), LineJoiner(), 0
+    joiner = LineJoiner()
     with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as raw:
-        file = GzipFile(fileobj=raw) if name.lower().endswith(".gz") else raw
-        size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
-        try:
-            while chunk := file.read(BLOCK_SIZE):
-                done = raw.tell() if size else done + len(chunk)
-                on_progress(f"reading {name}", done, size)
-                if lines := joiner.feed(chunk):
-                    yield lines
-        except (BadGzipFile, EOFError, zlib.error) as error:
-            raise MarketGraphError(f"{name}: is not a whole gzip file: {error}") from error
+        yield from filter(None, map(joiner.feed, chunks(raw, source_name(path), on_progress)))
     if lines := joiner.finish():
         yield lines
+
+
+def chunks(
+    raw: BinaryIO, name: str, on_progress: OnProgress = unwatched, start: int = 0
+) -> Iterator[bytes]:
+    """A file's content from `start` on, unpacked if its name ends in .gz."""
+    file = GzipFile(fileobj=raw) if name.lower().endswith(".gz") else raw
+    size, done = os.fstat(raw.fileno()).st_size if raw.seekable() else 0, 0
+    try:
+        if start:
+            file.seek(start)
+        while chunk := file.read(BLOCK_SIZE):
+            done = raw.tell() if size else done + len(chunk)
+            on_progress(f"reading {name}", done, size)
+            yield chunk
+    except (BadGzipFile, EOFError, zlib.error) as error:
+        raise MarketGraphError(f"{name}: is not a whole gzip file: {error}") from error

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from market_graph.errors import BadLine, OnBadLine, stop
 from market_graph.events import Event, Events
 from market_graph.progress import OnProgress, unwatched
-from market_graph.read.blocks import StrPath, blocks
+from market_graph.read.blocks import GZIP_MARK, StrPath, blocks
 from market_graph.read.line import EXPECTED, parse_line
 from market_graph.read.scanner import Scanner
 from market_graph.settings import UNSET, Parameters
@@ -97,7 +97,7 @@ def _other_kind(block: bytes) -> str:
     head = block[:4096].removeprefix(BOM_UTF8).lstrip()
     if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE, b"{\0", b"\0{")):
         return "UTF-16 or UTF-32"
-    if head.startswith(b"\x1f\x8b"):
+    if head.startswith(GZIP_MARK):
         return "gzip data, but not a file whose name ends in .gz"
     if head.startswith(b"[") and head[1:].lstrip().startswith((b"{", b"]")):
         return "one JSON array"

@@ -1,5 +1,6 @@
 """The visits report on a live log: each hour is given once, when event time has left it behind."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -76,19 +77,20 @@ class LiveHours:
 
     def _batches(self) -> Iterator[tuple[Loader, list[bytes]]]:
         """Lines are gathered, since a query costs much the same for one as for thousands."""
-        loader, batch, due = self._loader(), list[bytes](), 0.0
+        loaders = defaultdict[int, Loader](self._loader)  # each numbers the lines of one file
+        file, batch, due = 0, list[bytes](), 0.0
         for block in follow(self._path, self._stopping):
-            if batch and (block.opens or monotonic() >= due or sum(map(len, batch)) > _BATCH_SIZE):
-                yield loader, batch
+            another = block.data and block.file != file
+            if batch and (another or monotonic() >= due or sum(map(len, batch)) > _BATCH_SIZE):
+                yield loaders[file], batch
                 batch = []
-            if block.opens:
-                loader = self._loader()
             if not batch:
                 due = monotonic() + _PATIENCE
             if block.data:
+                file = block.file
                 batch.append(block.data)
         if batch:
-            yield loader, batch
+            yield loaders[file], batch
 
     def _loader(self) -> Loader:
         return Loader(self._engine, MESSAGES, self._path, self._on_bad_line)

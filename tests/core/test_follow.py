@@ -89,7 +89,7 @@ def test_rotation_truncation_and_replacement(follow, where, tmp_path):
     follower.hears(4, 5)
     (tmp_path / "copy").write_bytes(big(4) + big(5) + big(6))
     (tmp_path / "copy").replace(log)
-    follower.hears(4, 5, 6)
+    follower.hears(6)
     follower.stops()
     assert stored(where) == (6, [])
 

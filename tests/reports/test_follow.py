@@ -4,11 +4,9 @@ from datetime import timedelta
 import pytest
 
 from market_graph.errors import stop
-from market_graph.read.blocks import Block
+from market_graph.read.growing import IDLE, Block
 from market_graph.reports import follow, follow_visits
 from tests.reports.logs import HOUR, NINE, create, jsonl, model_visits, time_of, update
-
-IDLE = Block(b"")
 
 
 @pytest.fixture
@@ -71,6 +69,6 @@ def test_only_the_open_hours_are_held(monkeypatch):
 
 def test_lines_are_numbered_from_the_start_of_each_file(followed):
     bad = []
-    blocks = [Block(b"\n", opens=True), IDLE, Block(b"x\n"), Block(b"y\n", opens=True)]
+    blocks = [Block(b"\n"), IDLE, Block(b"x\n"), Block(b"y\n", file=1), Block(b"z\n")]
     followed(blocks, bad.append)
-    assert [(each.line, each.text) for each in bad] == [(2, "x"), (1, "y")]
+    assert [(each.line, each.text) for each in bad] == [(2, "x"), (1, "y"), (3, "z")]
