@@ -79,6 +79,13 @@ def serve(
         http.serve(worker, listener, token, stopping=stopping)
 
 
+def _pairs(settings: list[str] | None) -> list[str] | None:
+    """Checked before a value that has strayed, which may be a secret, is shown as an argument."""
+    if not all("=" in setting for setting in settings or ()):
+        raise typer.BadParameter("expected KEY=VALUE, with no space")
+    return settings
+
+
 @app.command()
 def consume(
     brokers: Annotated[
@@ -96,7 +103,8 @@ def consume(
         typer.Option("--kafka-config", metavar="FILE", help="Client settings, as properties."),
     ] = None,
     kafka_settings: Annotated[
-        list[str] | None, typer.Option("-X", metavar="KEY=VALUE", help="One more client setting.")
+        list[str] | None,
+        typer.Option("-X", metavar="KEY=VALUE", callback=_pairs, help="One more client setting."),
     ] = None,
     drain: Annotated[bool, typer.Option("--drain", help="Stop at the topic's end.")] = False,
     skip_lost: Annotated[

@@ -6,6 +6,7 @@ from confluent_kafka import Message
 from market_graph import MarketGraphError
 from market_graph.live.kafka import Cluster, client_settings
 from market_graph.live.kafka.merge import Lane, merged
+from tests.commands import market_graph
 from tests.core.logs import purchase
 
 
@@ -60,6 +61,8 @@ def test_settings_come_from_a_file_and_then_from_pairs(tmp_path):
     ("pairs", "cause"),
     [
         (["sasl.password hunter2"], "client setting 1: expected KEY=VALUE"),
+        (["security.protocol=SSL sasl.password=hunter2"], "more follows the value of security"),
+        (["debug=all,ssl.key.password: hunter2"], "more follows the value of debug"),
         (["sasl.passwort=hunter2"], "sasl.passwort"),
         (["sasl.password=hunter2", "security.protocol=hunter2"], "security.protocol"),
         (["sasl.jaas.config=Module required password='hunter2';"], "JAAS"),
@@ -70,3 +73,10 @@ def test_a_wrong_setting_is_named_without_any_secret(pairs, cause, capfd):
     with pytest.raises(MarketGraphError, match=cause) as raised:
         Cluster("127.0.0.1:1", client_settings(pairs=pairs))
     assert "hunter2" not in str(raised.value) + capfd.readouterr().err
+
+
+def test_a_secret_that_strays_from_its_key_is_not_shown():
+    command = ["consume", "--brokers", "127.0.0.1:1", "--topic", "t", "-X", "sasl.password"]
+    said = market_graph(*command, "hunter2", status=2).stderr
+    assert "expected KEY=VALUE" in said
+    assert "hunter2" not in said

@@ -9,6 +9,7 @@ from market_graph.read.blocks import StrPath
 
 _SETTING = re.compile(r"\s*([a-z][a-z0-9._]*)\s*=(.*)", re.DOTALL)
 _SECRET = re.compile(r"pass|secret|token|jaas|credential|user\.info|key\.pem|oauthbearer\.config")
+_SECRET_WITHIN = re.compile(rf"(sasl|ssl)\.[a-z0-9._]*({_SECRET.pattern})[a-z.]*[\s=:]")
 
 
 def client_settings(file: StrPath | None = None, pairs: Iterable[str] = ()) -> dict[str, str]:
@@ -24,7 +25,10 @@ def client_settings(file: StrPath | None = None, pairs: Iterable[str] = ()) -> d
     for place, text in placed:
         if not (setting := _SETTING.fullmatch(text)):
             raise MarketGraphError(f"{place}: expected KEY=VALUE, such as security.protocol=SSL")
-        settings[setting[1]] = setting[2].strip()
+        key, value = setting[1], setting[2].strip()
+        if not _SECRET.search(key) and _SECRET_WITHIN.search(value):
+            raise MarketGraphError(f"{place}: more follows the value of {key}; give one at a time")
+        settings[key] = value
     return settings
 
 
