@@ -1,5 +1,6 @@
 """POST /events: whole or not at all, durable, and once for each key."""
 
+import gzip
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -57,7 +58,16 @@ def test_a_body_past_a_limit_stores_nothing(file):
         assert "16 MiB" in client.post(huge).json["detail"]
         assert client.post(iter([huge])).status == 413  # chunked, so of no declared length
         assert client.post(text([DEAR]), Content_Encoding="gzip").status == 415
+        assert client.post(gzip.compress(text([DEAR]))).status == 415
         assert client.post(b"").json == {"events": 0, "first": None, "flags": [], "rejects": []}
+    assert status(file) == before
+
+
+def test_a_body_that_stalls_is_given_up_and_stores_nothing(file, monkeypatch):
+    monkeypatch.setattr("market_graph.live.http.app._STALLED", 0.1)
+    before = status(file)
+    with serving(file) as client:
+        assert client.post(text([DEAR]), Content_Length="999").status == 408
     assert status(file) == before
 
 

@@ -23,8 +23,9 @@ from market_graph.live.http.intake import Answer, BusyError, Intake, TooLargeErr
 from market_graph.live.http.metrics import Metrics
 from market_graph.live.http.questions import questions
 from market_graph.live.worker import Worker
-from market_graph.read.blocks import MOST_BYTES
+from market_graph.read.blocks import GZIP_MARK, MOST_BYTES
 
+_STALLED = 20  # seconds; well within the time that a stop waits for requests
 _STATUSES = {NotFoundError: 404, TooLargeError: 413, BusyError: 503}
 _ANYWHERE = {
     401: "The token is missing or wrong.",
@@ -32,7 +33,11 @@ _ANYWHERE = {
     422: "A parameter is not valid, or an Idempotency-Key came before with another body.",
     503: "The store is out of reach or busy. Send the same request again.",
 }
-_POSTING = {413: "The body is too large. Nothing was stored.", 415: "The body is compressed."}
+_POSTING = {
+    408: "The body stalled. Nothing was stored.",
+    413: "The body is too large. Nothing was stored.",
+    415: "The body is compressed.",
+}
 _EXAMPLE = (
     '{"event_type":"purchase", "timestamp":"2024-03-04 09:10:00", "id":"ana", "amount":"240"}'
 )
@@ -101,15 +106,23 @@ async def _body(request: Request) -> bytes:
     too_large = f"the body is past the limit of {MOST_BYTES >> 20} MiB; send it in parts"
     if int(request.headers.get("content-length", 0)) > MOST_BYTES:
         raise TooLargeError(too_large)
-    chunks, size = [], 0
+    chunks, size, stream = [], 0, request.stream()
     try:
-        async for chunk in request.stream():
+        while True:
+            async with asyncio.timeout(_STALLED):
+                if (chunk := await anext(stream, None)) is None:
+                    break
             chunks.append(chunk)
             if (size := size + len(chunk)) > MOST_BYTES:
                 raise TooLargeError(too_large)
+    except TimeoutError:
+        cause = f"the body stalled for {_STALLED} seconds; nothing was stored"
+        raise HTTPException(408, cause, {"Connection": "close"}) from None
     except ClientDisconnect:
         raise HTTPException(400, "the body was cut short; nothing was stored") from None
-    return b"".join(chunks)
+    if (body := b"".join(chunks)).startswith(GZIP_MARK):
+        raise HTTPException(415, "the body is gzip data; send the lines themselves")
+    return body
 
 
 def _verdicts(answer: Answer) -> Json:
