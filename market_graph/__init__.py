@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from market_graph.pipeline.summary import Summary
     from market_graph.settings import Rule
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 __all__ = [
     "BadLine",
     "BadLineError",
