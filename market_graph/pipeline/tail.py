@@ -1,23 +1,23 @@
 """A growing log or a live pipe into a store, answering each line as it arrives."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
-from market_graph.engine.fingerprints import fingerprints
-from market_graph.errors import BadLine, StoreError
+from market_graph.errors import BadLine, RepeatError, StoreError
 from market_graph.events import Events
 from market_graph.flag import Flag
 from market_graph.pipeline.commit import commit, settle
 from market_graph.pipeline.feed import Feed
-from market_graph.pipeline.known import Known, end_of
-from market_graph.pipeline.plan import from_event, plan_log
+from market_graph.pipeline.known import end_of
+from market_graph.pipeline.plan import Plan, from_event, plan_log
 from market_graph.pipeline.summary import OnFlags, Summary
 from market_graph.read.blocks import MOST_BYTES, StrPath, source_name
 from market_graph.read.follow import follow, is_pipe
+from market_graph.read.growing import IDLE
 from market_graph.read.reader import Reader
-from market_graph.read.rotated import beginning, rotated_since
+from market_graph.read.rotation import Bookmark
 from market_graph.read.spool import Spool
 from market_graph.settings import UNSET, Parameters, Rule, Settings
 from market_graph.store.base import Store
@@ -37,23 +37,27 @@ class Tail:
     on_flags: OnFlags
     as_new: bool
     summary: Summary = field(default_factory=Summary)
-    told: int = 0  # the id of the last flagged purchase
+    told: int = 0  # the highest id of a flagged purchase
+    told_at_rest: int = 0  # the same, when the log was last idle
 
     def run(self, log: StrPath, stopping: Callable[[], bool]) -> Summary:
-        stored, pipe = self.store.head().parameters, is_pipe(log)
-        files: dict[int, _File] = {}
-        last: _File | None = None
+        name, stored, pipe = source_name(log), self.store.head().parameters, is_pipe(log)
+        files: dict[int, _FileFeed] = {}
+        gathering: _FileFeed | None = None
         try:
-            for block in follow(log, stopping, [] if pipe else self._missed(log)):
-                if block.data and block.file not in files:
-                    files[block.file] = _File(self, source_name(log), stored, pipe)
-                file = files[block.file] if block.data else None
-                if last and last is not file:
-                    last.flush()
-                if last := file:
-                    file.add(block.data)
-                if block.ends and (ended := files.get(block.file)):
-                    ended.flush()
+            for block in follow(log, stopping, self._bookmark(log)):
+                if gathering and (not block.data or gathering is not files.get(block.file)):
+                    gathering.flush()
+                    gathering = None
+                if block is IDLE:
+                    self.told_at_rest = self.told
+                if block.data:
+                    if block.file not in files:
+                        files[block.file] = _FileFeed(self, name, block.rotated, stored, pipe)
+                    gathering = files[block.file]
+                    gathering.add(block.data)
+                if block.ends and block.file in files:
+                    files[block.file].flush()
                     files.pop(block.file).close()
         finally:
             for file in files.values():
@@ -64,31 +68,25 @@ class Tail:
         self.summary.tell(flags, self.on_flags)
         self.told = max([self.told, *(flag.purchase.id for flag in flags)])
 
-    def _missed(self, log: StrPath) -> list[Path]:
-        """If the log was rotated while nobody followed it, the files from the last one judged."""
-        is_judged = self._begins_a_judged_log
-        return [] if is_judged(beginning(log)) else rotated_since(log, is_judged)
+    def _bookmark(self, log: StrPath) -> Bookmark:
+        key = f"follow:{source_name(os.path.realpath(log))}"
+        saved = self.store.marks([key]).get(key)
 
-    def _begins_a_judged_log(self, lines: bytes) -> bool:
-        if not (events := Reader("", lambda bad: None).read(lines)):
-            return False
-        first = events.cut(0, 1)
-        return any(
-            log.prints[0] == fingerprints(first)[0]
-            for log in Known(self.store, first.period()).logs.values()
-            if not log.history and (log.end.as_new or not self.as_new)
-        )
+        def save(time: int) -> None:
+            commit(self.store, lambda head: Batch(Events(), marks={key: str(time)}))
+
+        return Bookmark(None if saved is None else int(saved), save)
 
 
-class _File:
+class _FileFeed:
     """What a file holds when it is first met is a log like any other, and may be partly stored.
 
     From its first new event on, and in a pipe from the start, nothing counts as a repeat.
     """
 
-    def __init__(self, tail: Tail, name: str, stored: Parameters, pipe: bool) -> None:
-        self._tail, self._store, self._stored = tail, tail.store, stored
-        self._told = tail.told  # from other files, of which this may be a copy
+    def __init__(self, tail: Tail, name: str, rotated: str, stored: Parameters, pipe: bool) -> None:
+        self._tail, self._store, self._rotated, self._stored = tail, tail.store, rotated, stored
+        self._told = tail.told_at_rest  # from earlier files, of which this may be a copy
         self._bad: list[BadLine] = []
         self._reader = Reader(name, self._bad.append, assumed=stored.without(tail.given))
         self._spool = None if pipe else Spool(self._reader)  # until the file holds something new
@@ -138,13 +136,25 @@ class _File:
         tail, flags = self._tail, list[Flag]()
         with self._store.turn():
             head, settings = settle(self._store), self._settings()
-            plan = plan_log(self._store, spool, history=False, as_new=tail.as_new)
+            plan = self._plan(spool)
             feed = Feed(
                 self._store, head, settings, UNSET, tail.batch_size, flags.extend, growing=True
             )
             tail.summary.add(replace(feed.run(spool, from_event(plan, self._fed)), flags=0))
         self._place, self._fed = feed.end, spool.size
         tail.tell([flag for flag in flags if flag.purchase.id > self._told])  # now committed
+
+    def _plan(self, spool: Spool) -> Plan:
+        """`as_new` may have been given for the live file, so a rotated one first goes without."""
+        plan = partial(plan_log, self._store, spool, history=False)
+        if self._rotated:
+            try:
+                return plan(as_new=False)
+            except RepeatError as error:
+                if not self._tail.as_new:
+                    place = source_name(self._rotated)
+                    raise RepeatError(str(error).replace(self._reader.source, place, 1)) from None
+        return plan(as_new=self._tail.as_new)
 
     def _commit(self, events: Events, settings: Settings | None) -> None:
         batch = Batch(events, settings, UNSET, self._place if events else None, list(self._bad))

@@ -4,23 +4,22 @@ import os
 import select
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from io import FileIO
-from pathlib import Path
 
 from market_graph.errors import MarketGraphError
 from market_graph.read.blocks import BLOCK_SIZE, StrPath, check_input
 from market_graph.read.growing import IDLE, Block, Lines
-from market_graph.read.rotation import RotatingLog
+from market_graph.read.rotation import NO_BOOKMARK, Bookmark, RotatingLog
 
 
 def follow(
-    path: StrPath, stopping: Callable[[], bool] = lambda: False, missed: Sequence[Path] = ()
+    path: StrPath, stopping: Callable[[], bool] = lambda: False, bookmark: Bookmark = NO_BOOKMARK
 ) -> Iterator[Block]:
     """Read `path` from its start until `stopping()`, through rotation and truncation.
 
-    The `missed` files are read first. A pipe (`-` is standard input) is read until it closes.
+    Files rotated since the bookmark come first. A pipe (`-` is standard input) is read to its end.
     """
     check_input(path)
     if os.fspath(path).lower().endswith(".gz"):
@@ -29,8 +28,8 @@ def follow(
         with FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else FileIO(path) as pipe:
             yield from _follow_pipe(pipe, stopping)
     else:
-        with closing(RotatingLog(path, stopping)) as log:
-            yield from log.follow(missed)
+        with closing(RotatingLog(path, stopping, bookmark)) as log:
+            yield from log.follow()
     yield IDLE
 
 

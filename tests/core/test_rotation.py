@@ -1,7 +1,6 @@
 """However a log is rotated, and whether or not its follower is running, each event counts once."""
 
 import gzip
-import os
 import random
 import re
 import shutil
@@ -9,7 +8,8 @@ import time
 
 import pytest
 
-from market_graph import BadLineError, Market
+from market_graph import BadLineError, Market, RepeatError
+from market_graph.read.rotated import RotatedFiles
 from market_graph.store import open_store
 from tests.core.logs import befriend, parameters, purchase, text, write
 
@@ -23,7 +23,7 @@ class Shop:
         history = [parameters(), befriend("a", "b"), purchase("b", 0), purchase("b", 0)]
         self.market.ingest(write(folder / "history.json", history))
         self.file = self.log.open("wb", buffering=0)  # not in append mode, as after `shop > log`
-        self.heard = []
+        self.heard, self.appends = [], False
 
     def lines(self, count=1):
         numbers = range(self.written + 1, self.written + count + 1)
@@ -52,6 +52,8 @@ class Shop:
         self._shift()
         shutil.copy(self.log, self.rotated(1))
         self.log.write_bytes(b"")
+        if self.appends:
+            self.file.seek(0)
 
     def compress(self):
         if (plain := self.rotated(1)).exists():
@@ -60,16 +62,18 @@ class Shop:
             shutil.copystat(plain, packed)
             plain.unlink()
 
-    def follow(self, *steps):
+    def follow(self, *steps, as_new=False):
         """Take each step once the follower has had time to deal with the last."""
 
         def script():
             for step in (*steps, lambda: None):
-                yield from [False] * 12
+                yield from [False] * 20
                 step()
 
         running = script()
-        return self.market.follow(self.log, self.heard.extend, stopping=lambda: next(running, True))
+        return self.market.follow(
+            self.log, self.heard.extend, as_new=as_new, stopping=lambda: next(running, True)
+        )
 
     def stored(self):
         return [int(each.amount) for each in self.market.store.purchases("a")]
@@ -110,19 +114,22 @@ def test_rotations_that_the_follower_does_not_see(shop, naming, how, follower):
     assert shop.has_lost_nothing()
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(60))
 def test_random_rotations_and_restarts(shop, seed):
     rng = random.Random(seed)
-    rotate = rng.choice([shop.rename, shop.copy_and_truncate])
+    rotate, shop.appends = rng.choice([shop.rename, shop.copy_and_truncate]), rng.random() < 0.7
+    if rng.random() < 0.5:
+        rotate = at_once(rotate, lambda: shop.file.write(text([parameters()])))
 
     def burst():
-        for _ in range(rng.randrange(3)):
-            rng.choice([shop.write, shop.compress, at_once(rotate, shop.write)])()
+        for _ in range(rng.randrange(4)):
+            rng.choice([lambda: shop.write(rng.choice([1, 5, 20])), shop.compress, rotate])()
 
-    shop.follow(shop.write)
+    shop.follow()
     for _ in range(4):
         burst()
         shop.follow(*[burst] * rng.randrange(4))
+    shop.follow(shop.write)
     assert shop.has_lost_nothing()
     assert {int(flag.purchase.amount) for flag in shop.heard} == set(shop.stored())
 
@@ -133,7 +140,54 @@ def test_a_writer_that_is_slow_to_leave_the_renamed_file(shop):
         shop.follow(shop.write, at_once(shop.rename, shop.write), *late, *late)
     assert shop.has_lost_nothing()
     assert shop.market.detect(shop.rotated(1)).already_stored == 7
-    assert shop.follow().already_stored == 15
+    again = shop.follow()
+    assert again.already_stored == again.flags == 22
+
+
+def test_what_a_slow_writer_adds_while_the_follower_is_stopped(shop):
+    with shop.log.open("ab", buffering=0) as slow:
+        shop.follow(shop.write, at_once(shop.rename, shop.write))
+        shop.rename()
+        slow.write(shop.lines())
+    shop.follow()
+    assert shop.has_lost_nothing()
+
+
+@pytest.mark.parametrize("follower", ["stopped", "behind"])
+def test_later_files_are_read_though_the_followed_one_has_been_deleted(shop, follower):
+    rotate = [shop.copy_and_truncate, shop.write]
+    unseen = at_once(*rotate, *rotate, lambda: shop.rotated(2).unlink())
+    shop.follow(shop.write, *[unseen] * (follower == "behind"))
+    if follower == "stopped":
+        unseen()
+        shop.follow()
+    assert shop.has_lost_nothing()
+
+
+def test_as_new_does_not_store_the_rotated_file_again(shop):
+    shop.follow(shop.write)
+    at_once(shop.write, shop.rename, shop.write)()
+    shop.follow(as_new=True)
+    assert shop.has_lost_nothing()
+
+
+def test_a_rotated_file_that_repeats_events_is_named(shop):
+    shop.follow(lambda: shop.write(20))
+    shop.rename()
+    shop.rotated(1).write_bytes(shop.rotated(1).read_bytes().partition(b"\n")[2])
+    with pytest.raises(RepeatError, match=r"log\.json\.1:1: "):
+        shop.follow()
+    assert shop.follow(as_new=True).events == 19
+
+
+def test_a_rotated_file_is_opened_under_the_name_that_it_has_by_then(shop):
+    at_once(shop.write, shop.rename, shop.write, shop.rename)()
+    files = RotatedFiles(shop.log)
+    older, newer = files.listed()
+    at_once(shop.compress, shop.write, shop.rename, shop.rotated(3).unlink)()
+    assert files.open(older) is None
+    with files.open(newer) as file:
+        assert file.name.endswith("log.json.2.gz")
 
 
 def test_a_line_that_a_renamed_file_never_finishes_is_kept(shop):
@@ -143,7 +197,9 @@ def test_a_line_that_a_renamed_file_never_finishes_is_kept(shop):
 
 def test_other_files_beside_the_log_are_left_alone(shop):
     stranger = [purchase("a", 999, 999)]
-    os.utime(write(shop.rotated(1), stranger), (0, 0))
+    write(shop.rotated(1), stranger)
+    shop.log.with_name("log.json.7.gz").write_bytes(b"broken")
+    time.sleep(0.01)
     shop.follow(shop.write)
     shop.rename()
     for name in ("log.json.bak", "log-2.json", "log.flags.json", "blog.json.1"):
