@@ -17,7 +17,7 @@ from market_graph.read.blocks import MOST_BYTES, StrPath, source_name
 from market_graph.read.follow import follow, is_pipe
 from market_graph.read.growing import IDLE
 from market_graph.read.reader import Reader
-from market_graph.read.rotation import Bookmark
+from market_graph.read.rotation import NO_BOOKMARK, Bookmark
 from market_graph.read.spool import Spool
 from market_graph.settings import UNSET, Parameters, Rule, Settings
 from market_graph.store.base import Store
@@ -45,7 +45,7 @@ class Tail:
         files: dict[int, _FileFeed] = {}
         gathering: _FileFeed | None = None
         try:
-            for block in follow(log, stopping, self._bookmark(log)):
+            for block in follow(log, stopping, NO_BOOKMARK if pipe else self._bookmark(log)):
                 if gathering and (not block.data or gathering is not files.get(block.file)):
                     gathering.flush()
                     gathering = None

@@ -129,7 +129,8 @@ class RotatingLog:
         unseen = self._unseen(self._files.listed())
         if not unseen or self._successor() or not os.path.exists(self._path):
             return False
-        return not all(beginning(self._path).startswith(each.beginning) for each in unseen)
+        own = beginning(self._path)
+        return not all(own.startswith(each.beginning) for each in unseen)
 
     def _after_truncation(self) -> Iterator[Block]:
         """What had not been read yet is in the copy, if one was made."""

@@ -17,8 +17,8 @@ from tests.core.logs import befriend, parameters, purchase, text, write
 class Shop:
     """Writes a log, in which every purchase is flagged and known by its amount."""
 
-    def __init__(self, folder, naming="log.json.{}"):
-        self.log, self.naming, self.written = folder / "log.json", naming, 0
+    def __init__(self, folder):
+        self.log, self.naming, self.written = folder / "log.json", "log.json.{}", 0
         self.market = Market(open_store("networkx"))
         history = [parameters(), befriend("a", "b"), purchase("b", 0), purchase("b", 0)]
         self.market.ingest(write(folder / "history.json", history))

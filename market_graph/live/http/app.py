@@ -106,15 +106,14 @@ async def _body(request: Request) -> bytes:
     too_large = f"the body is past the limit of {MOST_BYTES >> 20} MiB; send it in parts"
     if int(request.headers.get("content-length", 0)) > MOST_BYTES:
         raise TooLargeError(too_large)
-    chunks, size, stream = [], 0, request.stream()
+    chunks, size, now = [], 0, asyncio.get_running_loop().time
     try:
-        while True:
-            async with asyncio.timeout(_STALLED):
-                if (chunk := await anext(stream, None)) is None:
-                    break
-            chunks.append(chunk)
-            if (size := size + len(chunk)) > MOST_BYTES:
-                raise TooLargeError(too_large)
+        async with asyncio.timeout(_STALLED) as stall:
+            async for chunk in request.stream():
+                stall.reschedule(now() + _STALLED)
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > MOST_BYTES:
+                    raise TooLargeError(too_large)
     except TimeoutError:
         cause = f"the body stalled for {_STALLED} seconds; nothing was stored"
         raise HTTPException(408, cause, {"Connection": "close"}) from None
